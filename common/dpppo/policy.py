@@ -1,0 +1,58 @@
+"""A trained actor with all that is needed to run it, and its file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from dpppo.arrays import Floats32
+from dpppo.errors import InputError
+from dpppo.ppo.spec import ModelSpec, initial_parameters, layers
+from dpppo.storage import load_tensors, save_tensors
+
+FILE_NAME = "policy.safetensors"
+KIND, FORMAT_VERSION = "dpppo policy", 1
+SHIPPED = Path(__file__).with_name(FILE_NAME)
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    spec: ModelSpec
+    actor: Floats32  # θ
+    normaliser: Floats32  # [2, features]: mean and scale
+    config: dict[str, Any]  # the settings of the run that trained it
+    env_steps: int
+
+    @classmethod
+    def load(cls, path: str | Path) -> Policy:
+        """From a policy file or a run folder. The name `shipped` means the policy that comes with dpppo."""
+        file = SHIPPED if str(path) == "shipped" else Path(path)
+        if file.is_dir():
+            file = file / FILE_NAME
+        if not file.is_file():
+            raise InputError(f"There is no policy at {file}: give a run folder or a {FILE_NAME} file.")
+        tensors, about = load_tensors(file, KIND, FORMAT_VERSION)
+        spec = ModelSpec.model_validate(about["spec"])
+        if tensors["actor"].shape != (spec.actor_size,) or tensors["normaliser"].shape != (2, spec.features):
+            raise InputError(f"{file} is damaged: its weights don't fit its description.")
+        return cls(spec, tensors["actor"], tensors["normaliser"], about["config"], about["env_steps"])
+
+    def save(self, path: Path) -> None:
+        about = {"spec": self.spec.model_dump(), "config": self.config, "env_steps": self.env_steps}
+        save_tensors(path, KIND, FORMAT_VERSION, {"actor": self.actor, "normaliser": self.normaliser}, about)
+
+    def untrained(self) -> Policy:
+        """The same network before any training: the yardstick for what training added."""
+        return replace(self, actor=initial_parameters(self.spec, self.config["seed"])[: len(self.actor)], env_steps=0)
+
+    @cached_property
+    def actor_on_raw_features(self) -> Floats32:
+        """θ with the normaliser folded into the first layer."""
+        actor = self.actor.copy()
+        weights, biases = next(layers(actor, self.spec.actor_widths))
+        mean, scale = self.normaliser[:, : self.spec.actor_features]
+        weights *= scale[:, None]
+        biases -= mean @ weights
+        return actor

@@ -1,0 +1,1 @@
+"""The mathematics of PPO, with no knowledge of radio or of gRPC."""

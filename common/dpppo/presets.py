@@ -1,0 +1,74 @@
+"""Named starting points. Each lists only what differs from the defaults."""
+
+from typing import Any
+
+_GYM = {
+    "iterations": 60,
+    "batch_steps": 4096,
+    "min_rollout_steps": 256,
+    "horizon": 256,
+    "epochs": 8,
+    "minibatches": 8,
+    "discount": 0.99,
+    "gae_lambda": 0.95,
+    "reward_scale": 0.1,
+    "kl_target": 0.01,
+    "kl_coef": 1.0,
+    "min_feature_std": 0.01,
+}
+_3GPP = {"association": "strongest", "channel_bandwidth_hz": 1e6, "noise_figure_db": 7, "min_users_per_channel": 1}
+_WIDE = {
+    "variety": "wide",
+    "iterations": 4000,
+    "batch_steps": 21504,
+    "actor_hidden": (64, 64, 64),
+    "critic_hidden": (128, 128),
+    "actor_lr": 1e-3,
+    "final_lr_share": 0.02,
+}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "hetnet": {},
+    "cell": {"aps": 1, "users_per_ap": 8, "channels": 4, "max_users_per_channel": 2, "horizon": 12, "iterations": 60},
+    "paper": {
+        "aps": 1,
+        "users_per_ap": 200,
+        "channels": 100,
+        "horizon": 12,
+        "batch_steps": 384,
+        "min_rollout_steps": 24,
+        "minibatches": 4,
+        "iterations": 60,
+    },
+    "uneven": {
+        "aps": 12,
+        "users_per_ap": 14,
+        "load_spread": 0.25,
+        "channels": 8,
+        "path_loss_exponent": 3.5,
+        "shadowing_db": 6,
+        "min_sinr_db": 3,
+        "min_users_per_channel": 1,
+        "max_users_per_channel": 3,
+    },
+    "uma": _3GPP | {"path_loss": "uma", "ap_spacing_m": 500, "min_distance_m": 35, "max_distance_m": 280},
+    "umi": _3GPP
+    | {"path_loss": "umi", "ap_spacing_m": 200, "min_distance_m": 10, "max_distance_m": 110, "ap_power_w": 2},
+    "wide": _WIDE,
+    "gym": _GYM | {"env": "CartPole-v1"},
+    "throughput": _GYM | {"env": "CartPole-v1", "horizon": 64, "epochs": 4, "minibatches": 4, "preempt_percent": 100},
+    "stragglers": _GYM
+    | {
+        "env": "CartPole-v1",
+        "iterations": 20,
+        "rollout_steps": 64,
+        "horizon": 64,
+        "step_delay_s": 0.04,
+        "epochs": 1,
+        "minibatches": 1,
+        "actor_hidden": (16,),
+        "critic_hidden": (16,),
+        "actor_lr": 0.02,
+        "critic_lr": 0.02,
+    },
+}

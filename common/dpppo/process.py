@@ -1,0 +1,58 @@
+"""What the long-running programs share as processes: logs, the metrics port, and dying with their parent."""
+
+from __future__ import annotations
+
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from dpppo.errors import RunError
+
+if TYPE_CHECKING:
+    from prometheus_client import CollectorRegistry
+
+    from dpppo.config import Settings
+
+_LAST_CHANCE_S = 10
+
+
+def start_process(settings: Settings) -> None:
+    """Set up logging. A child of `dpppo train` logs only trouble, and stops when its parent is gone."""
+    if settings.stop_on_eof:
+        logging.basicConfig(level=logging.WARNING, format="%(message)s")
+        threading.Thread(target=_stop_at_eof, daemon=True).start()
+    else:
+        logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+
+
+def _stop_at_eof() -> None:
+    # The pipe closes however the parent ends, SIGKILL included.
+    while os.read(0, 1024):
+        pass
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(_LAST_CHANCE_S)
+    os._exit(1)
+
+
+@contextmanager
+def exporting_metrics(settings: Settings, registry: CollectorRegistry) -> Iterator[None]:
+    if settings.metrics_port is None:
+        yield
+        return
+    from prometheus_client import ProcessCollector, start_http_server
+
+    ProcessCollector(registry=registry)
+    try:
+        server, _ = start_http_server(settings.metrics_port, settings.monitor_host, registry)
+    except OSError as error:
+        raise RunError(f"Can't serve metrics on {settings.monitor_host}:{settings.metrics_port}: {error}.") from None
+    try:
+        yield
+    finally:
+        server.shutdown()
+        server.server_close()

@@ -1,0 +1,1 @@
+"""The radio model: snapshots, rates, the score and a simulator."""

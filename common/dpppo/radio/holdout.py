@@ -1,0 +1,91 @@
+"""Splits the user's data into a part to train on and a part to be judged on, and stores each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from dpppo.arrays import Ints
+from dpppo.errors import InputError
+from dpppo.radio.snapshot import KEYS, Snapshot
+from dpppo.storage import Tensors, load_tensors, save_tensors
+
+KIND, FORMAT_VERSION = "set of dpppo snapshots", 1
+HELD_OUT_SHARE = 0.25
+PLACES = 16
+_BY_USER = ("gain", "serving_ap", "external_w", "cache_weight", "min_rate_bps")
+
+
+def split(snapshots: Sequence[Snapshot], rng: np.random.Generator) -> tuple[list[Snapshot], list[Snapshot], str]:
+    """The training part, the held-out part, and a sentence on how they were split."""
+    if not all(snapshot.ap_power_w[snapshot.serving_ap].any() for snapshot in snapshots):
+        raise InputError("In a snapshot of this data no user's AP has any power, which leaves nothing to learn.")
+    if len(snapshots) > 1:  # the last ones, since neighbours in time may be alike
+        held = max(1, round(HELD_OUT_SHARE * len(snapshots)))
+        how = f"Judged on the last {held} of {len(snapshots)} snapshots, which training never saw."
+        return list(snapshots[:-held]), list(snapshots[-held:]), how
+    (whole,) = snapshots
+    place = places(whole, rng)
+    names = np.unique(place)
+    if len(names) < 2:
+        raise InputError("Training needs two snapshots, or users in two places, so that some can be held back.")
+    held_out = np.isin(place, rng.permutation(names)[: max(1, round(HELD_OUT_SHARE * len(names)))])
+    how = f"Judged on {held_out.sum()} of {whole.users} users, in places that training never saw."
+    return [only(whole, np.flatnonzero(~held_out))], [only(whole, np.flatnonzero(held_out))], how
+
+
+def places(snapshot: Snapshot, rng: np.random.Generator) -> Ints:
+    """A label for each user. Users who hear the APs alike share one, so repeated readings stay on one side."""
+    from scipy.cluster import hierarchy, vq
+
+    heard = snapshot.gain.mean(axis=2)
+    if snapshot.users < 2 or not heard.any():
+        return np.zeros(snapshot.users, np.int64)
+    prints = np.log10(np.maximum(heard, heard[heard > 0].min()))
+    sample = np.sort(rng.permutation(snapshot.users)[:3000])  # clustering is quadratic. The rest join their nearest.
+    labels = hierarchy.fcluster(hierarchy.linkage(prints[sample], "ward"), PLACES, "maxclust")
+    return np.asarray(labels, np.int64)[vq.vq(prints, prints[sample])[0]]
+
+
+def only(snapshot: Snapshot, users: Ints) -> Snapshot:
+    """Those users, and the APs that serve them. The other APs would be silent."""
+    aps, serving_ap = np.unique(snapshot.serving_ap[users], return_inverse=True)
+    kept = {key: getattr(snapshot, key)[users] for key in _BY_USER}
+    kept |= {
+        "gain": snapshot.gain[np.ix_(users, aps)],
+        "serving_ap": serving_ap,
+        "ap_power_w": snapshot.ap_power_w[aps],
+    }
+    return snapshot.replace(**kept)
+
+
+def thinned(snapshots: Sequence[Snapshot], share: float, rng: np.random.Generator) -> list[Snapshot]:
+    """Each snapshot with a random `share` of each AP's users, so that even one survey gives many networks."""
+    result = []
+    for snapshot in snapshots:
+        order = np.lexsort((rng.random(snapshot.users), snapshot.serving_ap))
+        ap = snapshot.serving_ap[order]
+        rank = np.arange(snapshot.users) - np.searchsorted(ap, ap)
+        result.append(only(snapshot, np.sort(order[rank < share * np.bincount(ap)[ap]])))
+    return result
+
+
+def save(path: Path, snapshots: Sequence[Snapshot], notes: list[str]) -> None:
+    tensors = {f"{i}/{key}": np.array(value) for i, s in enumerate(snapshots) for key, value in s.to_dict().items()}
+    save_tensors(path, KIND, FORMAT_VERSION, tensors, {"notes": notes})
+
+
+def load(path: Path) -> tuple[list[Snapshot], list[str]]:
+    tensors, about = load_tensors(path, KIND, FORMAT_VERSION)
+    return _snapshots(tensors), about["notes"]
+
+
+def from_bytes(content: bytes) -> list[Snapshot]:
+    return _snapshots(safetensors.numpy.load(content))
+
+
+def _snapshots(tensors: Tensors) -> list[Snapshot]:
+    return [Snapshot.from_dict({key: tensors[f"{i}/{key}"] for key in KEYS}) for i in range(len(tensors) // len(KEYS))]

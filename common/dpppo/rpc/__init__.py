@@ -1,0 +1,1 @@
+"""What the gRPC clients and servers share: transport, security and the wire format."""

@@ -1,0 +1,66 @@
+"""Conversion to and from the training messages. Whatever is read is checked first."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dpppo.arrays import Floats32
+from dpppo.errors import DpppoError
+from dpppo.ppo.moments import Moments
+from dpppo.ppo.spec import MAX_PARAMETERS
+from dpppo.v1 import training_pb2 as pb
+
+PROTOCOL_VERSION = 1
+_ENVELOPE_BYTES = 1 << 20
+
+
+class MessageError(DpppoError):
+    """A message of the wrong size, or with numbers that aren't finite."""
+
+
+class Tag(NamedTuple):
+    incarnation: int
+    iteration: int
+    step: int
+
+    @classmethod
+    def read(cls, message: pb.Tag) -> Tag:
+        return cls(message.incarnation, message.iteration, message.step)
+
+    def write(self) -> pb.Tag:
+        return pb.Tag(incarnation=self.incarnation, iteration=self.iteration, step=self.step)
+
+
+def message_limit_bytes(parameters: int = MAX_PARAMETERS) -> int:
+    return 4 * parameters + _ENVELOPE_BYTES
+
+
+def write_floats(values: Floats32) -> bytes:
+    return values.astype("<f4", copy=False).tobytes()
+
+
+def read_floats(content: bytes, size: int) -> Floats32:
+    if len(content) != 4 * size:
+        raise MessageError(f"an array of {len(content)} bytes, not {4 * size}")
+    return np.frombuffer(content, "<f4")
+
+
+def require_finite(what: str, *values: float) -> None:
+    if not all(abs(value) < 1e30 for value in values):
+        raise MessageError(f"NaN or infinity in {what}")
+
+
+def write_moments(moments: Moments) -> pb.Moments:
+    return pb.Moments(count=moments.count, mean=moments.mean.tolist(), variance=moments.variance.tolist())
+
+
+def read_moments(message: pb.Moments, size: int, what: str) -> Moments:
+    if not len(message.mean) == len(message.variance) == size:
+        raise MessageError(f"moments of {what} of the wrong size")
+    moments = Moments(message.count, np.array(message.mean[:]), np.array(message.variance[:]))
+    require_finite(what, moments.count, np.abs(moments.mean).sum(), moments.variance.sum())
+    if moments.count <= 0 or moments.variance.min() < 0:
+        raise MessageError(f"impossible moments of {what}")
+    return moments

@@ -1,0 +1,1 @@
+"""Allocation methods. All but the simplest set prices for one cell solver."""

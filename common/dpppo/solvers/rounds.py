@@ -1,0 +1,158 @@
+"""Cells take turns at the cell solver. The methods differ only in where the prices come from."""
+
+from __future__ import annotations
+
+import math
+
+from dpppo.arrays import Floats, Ints
+from dpppo.jit import entry, inline, kernel, macro
+from dpppo.solvers.channel import load_cell, marginal_value, stack
+from dpppo.solvers.matching import match
+from dpppo.solvers.network import Network, copy_state, pick, set_floors
+from dpppo.solvers.power import fill, harm, publish_as_is, send, settle, share_out
+
+OPENING_POWER = 0.5  # what a cell expects of neighbours that haven't had a turn yet
+
+
+@kernel
+def open_network(net: Network) -> None:
+    for a in range(len(net.cells)):
+        for h in range(len(net.noise)):
+            send(net, a, h, OPENING_POWER)
+
+
+@inline
+def charge_for_harm(net: Network, a: int) -> None:
+    for h, channel in enumerate(net.channels[a]):
+        channel.price = harm(net, a, h)
+
+
+@macro
+def take_turn(net: Network, a: int, price_harm: bool, rematch: bool) -> None:
+    """Solve cell `a`, at its marginal harm to the other cells or else at the prices it has."""
+    if price_harm:
+        charge_for_harm(net, a)
+    if rematch:
+        match(net, a, True)
+    fill(net, a)
+
+
+@macro
+def sweep(net: Network, price_harm: bool, rematch: bool) -> None:
+    for a in range(len(net.cells)):
+        take_turn(net, a, price_harm, rematch)
+
+
+@kernel
+def keep_if_better(net: Network, best: Network) -> bool:
+    """Settle and score `net`, and copy it to `best` if it wins."""
+    settle(net)
+    better: bool = net.outcome.score > best.outcome.score
+    if better:
+        copy_state(net, best)
+    return better
+
+
+@entry
+def resume(networks: Network, bests: Network, channel: Ints, power_w: Floats, price_harm: bool) -> None:
+    """Start from a valid allocation, perhaps of an earlier slot, and bring its powers up to date."""
+    net, best = pick(networks, 0), pick(bests, 0)
+    for a, cell in enumerate(net.cells):
+        for group in net.groups:
+            group.count, group.power = 0, 0.0
+        for user in net.users[cell.first : cell.end]:
+            h = channel[user.index]
+            if h >= 0 and power_w[user.index] > 0 and net.groups[h].count < net.seats.shape[1]:
+                user.channel = h
+                net.groups[h].count += 1
+                net.groups[h].power += power_w[user.index] / cell.watts_per_unit
+        for h in range(len(net.noise)):
+            send(net, a, h, net.groups[h].power)
+    for a in range(len(net.cells)):
+        publish_as_is(net, a)
+    for _ in range(2):
+        for a in range(len(net.cells)):
+            if price_harm:
+                charge_for_harm(net, a)
+            fill(net, a)
+        keep_if_better(net, best)
+
+
+@entry
+def play_rounds(networks: Network, bests: Network, rounds: int, price_harm: bool) -> None:
+    """Every cell rematches `rounds` times. The best round is left in `bests`."""
+    net, best = pick(networks, 0), pick(bests, 0)
+    if best.outcome.score == -math.inf:
+        open_network(net)
+    for _ in range(rounds):
+        sweep(net, price_harm, True)
+        sweep(net, price_harm, False)
+        keep_if_better(net, best)
+
+
+@kernel
+def fairness_slope(net: Network) -> float:
+    """d(score)/d(the minimum utility) if every user at the minimum were lifted, at the present prices."""
+    slope: float = net.rules.fairness_weight
+    for a in range(len(net.cells)):
+        load_cell(net, a, 1.0)
+        for h, channel in enumerate(net.channels[a]):
+            extra_power = channel.power - stack(net, h)
+            price = marginal_value(net, h, channel.power)
+            for k in range(net.groups[h].count):
+                seat, user = net.seats[h, k], net.users[net.seats[h, k].user]
+                if user.floor_utility <= net.outcome.min_utility * (1 + 1e-9):
+                    slope -= max(price * (seat.depth + extra_power) - user.weight, 0.0) / user.cache_weight
+    return slope
+
+
+@entry
+def raise_minimum(networks: Network, bests: Network, price_harm: bool) -> None:
+    """Honour the minimum-rate term: lift all floors to a common utility for as long as that raises the score."""
+    net, best = pick(networks, 0), pick(bests, 0)
+    if net.rules.fairness_weight == 0 or best.outcome.served == 0 or fairness_slope(best) <= 0:
+        return
+    resolution = 1e-3 if len(net.cells) > 1 else 1e-9
+    step = 0.25 * max(best.outcome.min_utility, 1.0)
+    for _ in range(200):
+        target = best.outcome.min_utility + step
+        raised = _try_minimum(net, best, target, price_harm, True) or _try_minimum(net, best, target, price_harm, False)
+        step *= 1.5 if raised else 0.4
+        if step < resolution * best.outcome.min_utility:
+            break
+
+
+@macro
+def _try_minimum(net: Network, best: Network, min_utility: float, price_harm: bool, rematch: bool) -> bool:
+    copy_state(best, net)
+    set_floors(net, min_utility)
+    for lap in range(3):
+        sweep(net, price_harm, rematch and lap < 2)
+    return keep_if_better(net, best)
+
+
+@entry
+def finish(networks: Network, channel: Ints, power_w: Floats) -> None:
+    """Write the allocation in the snapshot's order and units."""
+    net = pick(networks, 0)
+    for h in range(len(net.noise)):  # afresh, without the rounding of thousands of updates
+        for u in range(len(net.users)):
+            net.noise[h, u] = net.base_noise[h, u]
+        for a in range(len(net.cells)):
+            power, net.channels[a, h].power = net.channels[a, h].power, 0.0
+            send(net, a, h, power)
+    for _ in range(20):
+        if not share_out(net):
+            break
+    for a, cell in enumerate(net.cells):
+        load_cell(net, a, 1.0)
+        least, h = min(net.rules.min_users, cell.end - cell.first), 0
+        for user in net.users[cell.first : cell.end]:
+            if user.channel >= 0:
+                channel[user.index], power_w[user.index] = user.channel, user.power * cell.watts_per_unit
+                continue
+            while h < len(net.noise) and not 0 < net.groups[h].count < least:
+                h += 1
+            if h < len(net.noise):  # an unserved user makes up the channel's least number
+                channel[user.index] = h
+                net.groups[h].count += 1

@@ -1,0 +1,43 @@
+"""Episodes stepped from outside, for training."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dpppo.arrays import Floats32
+from dpppo.radio.snapshot import Snapshot
+from dpppo.solvers.episode import advance
+from dpppo.solvers.features import ACTIONS
+from dpppo.solvers.network import build, fork
+from dpppo.solvers.observation import ROW
+
+
+class Episodes:
+    """An episode on each of several networks of one size, in step with each other."""
+
+    def __init__(self, snapshots: Sequence[Snapshot], laps: int) -> None:
+        self._networks = build(snapshots)
+        self.bests = fork(self._networks)
+        self.count, cells, self.channels = self._networks.channels.shape
+        self._step, self._steps = -cells, laps * cells
+        self._seen, self._scores = np.zeros((self.count, self.channels), ROW), np.zeros(self.count)
+        # Rewards are of about the same size whatever the network and the penalty.
+        self._reward_unit = self.channels**0.5 * np.maximum(self._networks.rules["outage_penalty"], 2.0)
+        self.rows: Floats32 = self._seen.view(np.float32).reshape(
+            self.count * self.channels, -1
+        )  # rewritten by each step
+        while self._step < 0:
+            self.step(np.zeros((len(self.rows), len(ACTIONS)), np.float32))
+
+    @property
+    def done(self) -> bool:
+        return self._step == self._steps
+
+    def step(self, actions: Floats32) -> Floats32:
+        """Takes an action for each of `rows`, and returns each network's change in score."""
+        before, by_network = self._scores.copy(), actions.reshape(self.count, self.channels, len(ACTIONS))
+        advance(self._networks, self.bests, self._step, self._steps, by_network, self._seen, self._scores)
+        self._step += 1
+        return ((self._scores - before) / self._reward_unit).astype(np.float32)

@@ -1,0 +1,48 @@
+"""The server's child process. For each line that it reads, it assesses or reports on a run folder's policy."""
+
+from __future__ import annotations
+
+import json
+import os
+import queue
+import signal
+import sys
+import threading
+
+from dpppo.config import RunConfig
+from dpppo.errors import DpppoError
+from dpppo.policy import Policy
+from dpppo.run_folder import RunFolder
+from dpppo.tasks import load_task
+
+
+def main(folder: RunFolder) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server decides when to stop
+    answers, sys.stdout = sys.stdout, sys.stderr  # a user's environment may print
+    jobs: queue.SimpleQueue[str] = queue.SimpleQueue()
+    threading.Thread(target=_read_jobs, args=(jobs,), daemon=True).start()
+    task = load_task(RunConfig.model_validate(Policy.load(folder.policy).config))
+    while True:
+        job = jobs.get()
+        answer: dict[str, object]
+        try:
+            policy = Policy.load(folder.policy)
+            figures = task.assess(policy, folder) | {"env_steps": policy.env_steps}
+            answer = {"figures": {f"eval_{name}": value for name, value in figures.items()}}
+            if job == "report":
+                from dpppo.report.training import write_report
+
+                write_report(folder, policy, task.report(policy, folder))
+        except (DpppoError, OSError) as error:
+            answer = {"error": str(error)}
+        print(json.dumps(answer), file=answers, flush=True)
+
+
+def _read_jobs(jobs: queue.SimpleQueue[str]) -> None:
+    for line in sys.stdin:
+        jobs.put(line.strip())
+    os._exit(0)  # the server has gone, perhaps in the middle of a job
+
+
+if __name__ == "__main__":
+    main(RunFolder(sys.argv[1]))

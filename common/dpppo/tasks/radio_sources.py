@@ -1,0 +1,138 @@
+"""Where the radio task's snapshots come from: the simulator, or the user's own data."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Collection
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from dpppo.errors import InputError
+from dpppo.files.options import ReadOptions
+from dpppo.radio import holdout, variants
+from dpppo.radio.cases import Cases
+from dpppo.radio.scenario import Scenario
+from dpppo.radio.simulator import draw, time_slots
+from dpppo.radio.snapshot import Snapshot
+from dpppo.seeds import Stream, generator
+
+if TYPE_CHECKING:
+    from dpppo.run_folder import RunFolder
+
+Draw = Callable[[int], list[Snapshot]]
+LINKS_TO_JUDGE = 1_000_000  # a large network is its own sample, so it is judged on fewer snapshots
+
+
+class Source(Protocol):
+    def __init__(self, values: dict[str, Any], seed: int) -> None: ...
+
+    @staticmethod
+    def keys() -> Collection[str]: ...
+
+    @staticmethod
+    def resolve(values: dict[str, Any]) -> dict[str, Any]: ...
+
+    def prepare(self, folder: RunFolder) -> None: ...
+
+    def training_draw(self, variety: str, variant: int, rng: np.random.Generator, data: bytes) -> tuple[Draw, int]:
+        """A way to draw n snapshots, and the best n."""
+
+    def unseen(self, most: int, stream: Stream, folder: RunFolder) -> Cases:
+        """Snapshots that training never sees."""
+
+
+def _affordable(most: int, links: int) -> int:
+    return min(most, max(3, LINKS_TO_JUDGE * most // 48 // links))
+
+
+class Simulated:
+    def __init__(self, values: dict[str, Any], seed: int) -> None:
+        self.scenario, self._seed = Scenario.model_validate(values), seed
+
+    @staticmethod
+    def keys() -> Collection[str]:
+        return {*Scenario.model_fields, "sites"}
+
+    @staticmethod
+    def resolve(values: dict[str, Any]) -> dict[str, Any]:
+        values = {key: value for key, value in values.items() if key != "data"}
+        if sites := values.pop("sites", None):
+            from dpppo.files.sites import read_sites_m
+
+            sites_m = read_sites_m(Path(sites))
+            values = {"aps": len(sites_m), "association": "strongest"} | values | {"sites_m": sites_m}
+        for key in values.keys() & (Measured.keys() - Simulated.keys()):
+            raise InputError(f"{key} is for a file of measurements, and this scenario is simulated.")
+        return Scenario.model_validate(values).model_dump(mode="json")
+
+    def prepare(self, folder: RunFolder) -> None:
+        pass
+
+    def training_draw(self, variety: str, variant: int, rng: np.random.Generator, data: bytes) -> tuple[Draw, int]:
+        own = self.scenario
+        if variety == "workers" and variant:
+            own = variants.vary(own, generator(self._seed, Stream.VARIANT, variant))
+
+        def draw_group(count: int) -> list[Snapshot]:
+            scenario = variants.wide(rng) if variety == "wide" else variants.patch(own, rng)
+            return [draw(scenario, rng) for _ in range(count)]
+
+        one_size = variety != "wide" and own.association == "dropped" and own.sites_m is None
+        return draw_group, 64 if one_size else 4
+
+    def unseen(self, most: int, stream: Stream, folder: RunFolder) -> Cases:
+        independent = self.scenario.model_copy(update={"slots": 1})
+        return simulated_cases(independent, _affordable(most, independent.links), generator(self._seed, stream))
+
+
+def simulated_cases(scenario: Scenario, count: int, rng: np.random.Generator) -> Cases:
+    slots = list(islice(time_slots(scenario, rng), count))
+    about = f"{count} fresh snapshots of {scenario.aps} APs, {slots[0].snapshot.users} users and {scenario.channels} channels."
+    return Cases([slot.snapshot for slot in slots], [about], slots[0], scenario.slots)
+
+
+class Measured:
+    def __init__(self, values: dict[str, Any], seed: int) -> None:
+        self._values, self._seed = values, seed
+
+    @staticmethod
+    def keys() -> Collection[str]:
+        return {*ReadOptions.model_fields, "data", "data_sha256"}
+
+    @staticmethod
+    def resolve(values: dict[str, Any]) -> dict[str, Any]:
+        for key in sorted(values.keys() - Measured.keys()):
+            raise InputError(f"{key} is for a simulated scenario, and this one is read from {values['data']}.")
+        path = Path(values["data"]).resolve()
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return Measured.options(values).model_dump(mode="json") | {"data": str(path), "data_sha256": digest}
+
+    @staticmethod
+    def options(values: dict[str, Any]) -> ReadOptions:
+        return ReadOptions.model_validate({key: values[key] for key in values.keys() & ReadOptions.model_fields})
+
+    def prepare(self, folder: RunFolder) -> None:
+        from dpppo.files import read_survey
+
+        if not folder.training_data.exists():
+            survey = read_survey(Path(self._values["data"]), self.options(self._values))
+            training, held_out, how = holdout.split(survey.snapshots, generator(self._seed, Stream.SPLIT))
+            holdout.save(folder.held_out_data, held_out, [*survey.notes, how])
+            holdout.save(folder.training_data, training, [])
+
+    def training_draw(self, variety: str, variant: int, rng: np.random.Generator, data: bytes) -> tuple[Draw, int]:
+        snapshots = holdout.from_bytes(data)
+
+        def draw_group(count: int) -> list[Snapshot]:
+            chosen = [snapshots[i] for i in rng.integers(len(snapshots), size=count)]
+            return chosen if variety == "off" else holdout.thinned(chosen, rng.uniform(0.6, 1.1), rng)
+
+        return draw_group, 4
+
+    def unseen(self, most: int, stream: Stream, folder: RunFolder) -> Cases:
+        snapshots, notes = holdout.load(folder.held_out_data)
+        return Cases(snapshots[: _affordable(most, snapshots[0].gain.size)], notes)

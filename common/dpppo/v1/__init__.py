@@ -1,0 +1,1 @@
+"""Stubs generated from proto/dpppo/v1 by `make stubs`."""

@@ -1,0 +1,3 @@
+from dpppo_server.cli import main
+
+main()

@@ -1,0 +1,69 @@
+"""Checks the workers' answers, and pools those that are sound."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from dpppo.arrays import Floats32
+from dpppo.ppo.moments import Moments
+from dpppo.ppo.spec import ModelSpec
+from dpppo.rpc.wire import MessageError, read_floats, read_moments, require_finite
+from dpppo.v1 import training_pb2 as pb
+
+Parsed = TypeVar("Parsed")
+Reader = Callable[[pb.TrainRequest, ModelSpec], Parsed | None]  # None for a worker that has no samples
+
+
+class Rollout(NamedTuple):
+    summary: pb.RolloutSummary
+    advantages: Moments
+    observations: Moments
+
+
+class Gradient(NamedTuple):
+    values: Floats32
+    samples: int
+    losses: tuple[float, float, float]  # the actor's, the critic's, and the entropy
+
+
+def read_rollout(answer: pb.TrainRequest, spec: ModelSpec) -> Rollout | None:
+    _expect(answer, "summary")
+    summary = answer.summary
+    if not summary.steps:
+        return None
+    require_finite("the rewards", summary.return_sum, summary.seconds, summary.explained_variance)
+    observations = read_moments(summary.observations, spec.features, "the observations")
+    return Rollout(summary, read_moments(summary.advantages, 1, "the advantages"), observations)
+
+
+def read_gradient(answer: pb.TrainRequest, spec: ModelSpec) -> Gradient | None:
+    _expect(answer, "gradient")
+    pushed = answer.gradient
+    if not pushed.samples:
+        return None
+    values, losses = read_floats(pushed.values, spec.size), (pushed.actor_loss, pushed.critic_loss, pushed.entropy)
+    with np.errstate(all="ignore"):
+        require_finite("a gradient", float(values @ values), *losses)
+    return Gradient(values, pushed.samples, losses)
+
+
+def read_divergence(answer: pb.TrainRequest, spec: ModelSpec) -> pb.Divergence | None:
+    _expect(answer, "divergence")
+    require_finite("the KL", answer.divergence.kl)
+    return answer.divergence if answer.divergence.samples else None
+
+
+def average(gradients: Sequence[Gradient], by_samples: bool) -> Floats32:
+    total = np.zeros_like(gradients[0].values)
+    for gradient in gradients:
+        total += gradient.values * np.float32(gradient.samples) if by_samples else gradient.values
+    total *= 1 / (sum(gradient.samples for gradient in gradients) if by_samples else len(gradients))
+    return total
+
+
+def _expect(answer: pb.TrainRequest, kind: str) -> None:
+    if answer.WhichOneof("body") != kind:
+        raise MessageError(f"a {answer.WhichOneof('body')} in place of a {kind}")

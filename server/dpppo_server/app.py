@@ -1,0 +1,55 @@
+"""Puts the server together."""
+
+from __future__ import annotations
+
+import asyncio
+
+import grpc
+
+from dpppo.config import Settings
+from dpppo.rpc.auth import find_token
+from dpppo.rpc.hosting import hosting, stop_requested
+from dpppo.rpc.wire import message_limit_bytes
+from dpppo.run_folder import RunFolder
+from dpppo.tasks import load_task
+from dpppo.v1 import training_pb2 as pb
+from dpppo.v1 import training_pb2_grpc as rpc
+from dpppo_server import checkpoints
+from dpppo_server.model import Model
+from dpppo_server.run import Run
+from dpppo_server.services import Coordinator, ParameterServer
+
+
+async def serve(settings: Settings) -> None:
+    """Serve one run until it has finished, or until SIGTERM or SIGINT."""
+    stop, folder, config = stop_requested(), RunFolder(settings.out), settings.run
+    find_token(settings, settings.listen)  # refuse before anything is written
+    task = load_task(config)
+    spec = task.model_spec()
+    with folder.locked():
+        model = checkpoints.load_newest(folder.checkpoints) or Model.initial(spec, config)
+        folder.claim(config)
+        task.prepare(folder)
+        run = Run(settings, folder, model)
+
+        def add_services(server: grpc.aio.Server) -> None:
+            parameter_server = ParameterServer(run.team, config, model.progress.starts, folder.training_data)
+            rpc.add_ParameterServerServiceServicer_to_server(parameter_server, server)
+            rpc.add_CoordinatorServiceServicer_to_server(Coordinator(run.team, run.metrics, config.iterations), server)
+
+        names = [service.full_name for service in pb.DESCRIPTOR.services_by_name.values()]
+        async with hosting(
+            settings, add_services, names, message_limit_bytes(spec.size), run.metrics.registry
+        ) as address:
+            print(f"Listening on {address}, at iteration {model.progress.iteration}.", flush=True)
+            work, stopping = asyncio.create_task(run.complete()), asyncio.create_task(stop.wait())
+            try:
+                await asyncio.wait([work, stopping], return_when=asyncio.FIRST_COMPLETED)
+                work.cancel()
+                await asyncio.wait([work])
+                if not work.cancelled():
+                    work.result()
+                    if settings.stay_up:
+                        await stopping
+            finally:
+                run.team.disband()

@@ -1,0 +1,48 @@
+"""Runs the task's evaluation and report in a child process, off the event loop."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import sys
+from asyncio.subprocess import PIPE, Process
+from contextlib import suppress
+
+from dpppo.errors import RunError
+from dpppo.run_folder import RunFolder
+
+
+class Assessor:
+    def __init__(self, folder: RunFolder) -> None:
+        self._folder = folder
+        self._child: Process | None = None
+        self._turn = asyncio.Lock()
+
+    async def ask(self, job: str) -> dict[str, float]:
+        """Have the folder's policy assessed ("assess") or the report written ("report")."""
+        # A caller may give up, but its answer must still be read, or the next caller would get it.
+        return await asyncio.shield(self._ask(job))
+
+    async def _ask(self, job: str) -> dict[str, float]:
+        async with self._turn:
+            if self._child is None:
+                command = (sys.executable, "-P", "-m", "dpppo.tasks.assessment", str(self._folder.path))
+                self._child = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE)
+            child = self._child
+            assert child.stdin and child.stdout
+            child.stdin.write(f"{job}\n".encode())
+            line = await child.stdout.readline()
+            if not line:
+                self._child = None
+                raise RunError(f"The process that evaluates the policy ended with status {await child.wait()}.")
+            answer = json.loads(line)
+            if "error" in answer:
+                raise RunError(answer["error"])
+            figures: dict[str, float] = answer["figures"]
+            return figures
+
+    async def close(self) -> None:
+        if child := self._child:
+            with suppress(ProcessLookupError):
+                child.kill()
+            await child.wait()

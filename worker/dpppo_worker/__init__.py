@@ -1,0 +1,1 @@
+"""Rollouts and gradients: Algorithm 2."""

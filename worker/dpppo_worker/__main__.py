@@ -1,0 +1,3 @@
+from dpppo_worker.cli import main
+
+main()

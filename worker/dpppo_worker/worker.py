@@ -1,0 +1,128 @@
+"""Algorithm 2: what a worker does with each order."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from dpppo.config import RunConfig
+from dpppo.ppo.agent import Agent, Batch
+from dpppo.ppo.moments import Moments
+from dpppo.rpc.wire import Tag, read_floats, write_floats, write_moments
+from dpppo.seeds import Stream, generator
+from dpppo.tasks import load_task
+from dpppo.v1 import training_pb2 as pb
+from dpppo_worker.link import Link
+from dpppo_worker.metrics import WorkerMetrics
+from dpppo_worker.rollout import Collector
+
+MAX_ROLLOUT_FACTOR = 3  # of W, for a worker that keeps collecting
+MAX_ENVIRONMENTS = 1024
+KL_SAMPLES = 512
+
+
+class Worker:
+    def __init__(
+        self, config: RunConfig, assignment: pb.Assignment, data: bytes, device: str, link: Link, metrics: WorkerMetrics
+    ) -> None:
+        self._config, self._link, self._metrics = config, link, metrics
+        self._task, self._variant, self._data = load_task(config), assignment.variant, data
+        self._rng = generator(assignment.seed[0], Stream.TRAIN, *assignment.seed[1:])
+        self._agent = Agent(self._task.model_spec(), device)
+        # One step and one gradient now, so that no iteration waits for kernels to compile.
+        self._collector = self._new_collector(1)
+        self._collector.step()
+        self._batch = self._collector.finish(config)[0]
+        self._agent.critic_loss(self._batch)
+        self._minibatches: Iterator[Batch] | None = None
+
+    def obey(self, orders: Iterator[pb.TrainResponse]) -> bool:
+        """Answer each order. Returns whether the run has finished."""
+        idle_since, seconds = time.monotonic(), self._metrics.phase_seconds
+        for order in orders:
+            busy_since, answer = time.monotonic(), pb.TrainRequest(tag=order.tag)
+            if parameters := order.parameters:
+                self._agent.parameters[:] = read_floats(parameters, self._agent.spec.size)
+            with np.errstate(all="ignore"):  # the server rejects what isn't finite, and says so
+                match kind := order.WhichOneof("body"):
+                    case "collect":
+                        self._collect(order.collect, Tag.read(order.tag), answer.summary)
+                    case "learn":
+                        self._learn(order.learn, answer.gradient)
+                    case "measure":
+                        self._measure(answer.divergence)
+                    case _:
+                        return kind == "finished"
+            self._link.send(answer)
+            seconds["wait"].inc(busy_since - idle_since)
+            idle_since = time.monotonic()
+            seconds["collect" if kind == "collect" else "learn"].inc(idle_since - busy_since)
+        return False
+
+    def _collect(self, order: pb.Collect, tag: Tag, summary: pb.RolloutSummary) -> None:
+        """Run the policy for W steps, or until the coordinator says that enough workers have."""
+        config, link, started = self._config, self._link, time.monotonic()
+        link.start_rollout()
+        self._agent.normaliser.flat = read_floats(order.normaliser, self._agent.normaliser.size)
+        environments = min(max(round(order.steps / config.horizon), 1), MAX_ENVIRONMENTS)
+        if environments != self._collector.count:
+            self._collector = self._new_collector(environments)
+        collector = self._collector
+        delay_s = config.step_delay_s and environments * config.step_delay_s * self._rng.lognormal(
+            0, config.step_delay_sigma
+        )
+
+        def collect_until(steps: float, least_steps: float) -> None:
+            while collector.steps < steps and not (link.preempted(tag) and collector.steps >= least_steps):
+                collector.step()
+                if delay_s:
+                    time.sleep(delay_s)
+
+        collect_until(order.steps, config.min_rollout_share * order.steps)
+        summary.preempted = collector.steps < order.steps
+        if not summary.preempted:
+            link.report(tag, finished=True)
+            if config.keep_collecting:
+                collect_until(MAX_ROLLOUT_FACTOR * order.steps, 0)
+        summary.steps, summary.seconds = collector.steps, time.monotonic() - started
+        self._metrics.steps.inc(summary.steps)
+        self._metrics.preemptions.inc(summary.preempted)
+        self._metrics.rollout_share.set(summary.steps / order.steps)
+        if summary.steps:
+            self._batch, observations, returns = collector.finish(config)
+            self._minibatches, advantages = None, Moments.of(self._batch.advantages[:, None])
+            summary.advantages.CopyFrom(write_moments(advantages))
+            summary.observations.CopyFrom(write_moments(observations))
+            summary.episodes, summary.return_sum = len(returns), returns.sum()
+            summary.explained_variance = 1 - advantages.variance[0] / (self._batch.returns.var() + 1e-12)
+
+    def _learn(self, order: pb.Learn, pushed: pb.Gradient) -> None:
+        """The gradients of the actor's and the critic's mean losses on the next minibatch."""
+        config, agent = self._config, self._agent
+        if self._minibatches is None:
+            self._batch.advantages -= order.advantage_mean
+            self._batch.advantages /= order.advantage_std + 1e-8
+            self._minibatches = self._shuffled_minibatches()
+        batch = next(self._minibatches)
+        pushed.samples = len(batch)
+        if len(batch):
+            if order.actor:
+                loss = agent.actor_loss(batch, order.kl_coef, config.clip_range, config.entropy_coef)
+                pushed.actor_loss, pushed.entropy = loss.loss, loss.entropy
+            if order.critic:
+                pushed.critic_loss = agent.critic_loss(batch)
+            pushed.values = write_floats(agent.gradient)
+
+    def _measure(self, divergence: pb.Divergence) -> None:
+        divergence.samples = len(self._batch)
+        divergence.kl = self._agent.kl(self._batch.select(self._rng.permutation(len(self._batch))[:KL_SAMPLES]))
+
+    def _shuffled_minibatches(self) -> Iterator[Batch]:
+        while True:
+            for samples in np.array_split(self._rng.permutation(len(self._batch)), self._config.minibatches):
+                yield self._batch.select(samples)
+
+    def _new_collector(self, count: int) -> Collector:
+        return Collector(self._task.environments(count, self._variant, self._rng, self._data), self._agent, self._rng)
