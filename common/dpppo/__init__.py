@@ -1,1 +1,62 @@
+"""Channel and power allocation for NOMA heterogeneous edge networks.
 
+Names load on first use, so that `import dpppo` and the command line start at once.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dpppo.allocation import allocate as allocate
+    from dpppo.comparison import Comparison as Comparison
+    from dpppo.errors import DpppoError as DpppoError
+    from dpppo.errors import InputError as InputError
+    from dpppo.errors import RunError as RunError
+    from dpppo.evaluation import evaluate as evaluate
+    from dpppo.evaluation import sweep as sweep
+    from dpppo.files import load as load
+    from dpppo.files.arrays import save_snapshots as save_snapshots
+    from dpppo.files.results import save_allocations as save_allocations
+    from dpppo.files.survey import Survey as Survey
+    from dpppo.launcher import TrainingResult as TrainingResult
+    from dpppo.launcher import train as train
+    from dpppo.policy import Policy as Policy
+    from dpppo.radio.rates import score as score
+    from dpppo.radio.result import Allocation as Allocation
+    from dpppo.radio.snapshot import Snapshot as Snapshot
+    from dpppo.report.allocation import save_report as save_report
+    from dpppo.report.export import save_comparison as save_comparison
+    from dpppo.report.export import save_sweep as save_sweep
+    from dpppo.serving.client import Client as Client
+    from dpppo.simulation import simulate as simulate
+else:
+    _NAMES = {
+        "allocation": "allocate",
+        "comparison": "Comparison",
+        "errors": "DpppoError InputError RunError",
+        "evaluation": "evaluate sweep",
+        "files": "load",
+        "files.arrays": "save_snapshots",
+        "files.results": "save_allocations",
+        "files.survey": "Survey",
+        "launcher": "TrainingResult train",
+        "policy": "Policy",
+        "radio.rates": "score",
+        "radio.result": "Allocation",
+        "radio.snapshot": "Snapshot",
+        "report.allocation": "save_report",
+        "report.export": "save_comparison save_sweep",
+        "serving.client": "Client",
+        "simulation": "simulate",
+    }
+    _MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
+    __all__ = sorted(_MODULES)
+
+    def __getattr__(name):
+        if name not in _MODULES:
+            raise AttributeError(f"module 'dpppo' has no attribute {name!r}")
+        globals()[name] = getattr(importlib.import_module(f"dpppo.{_MODULES[name]}"), name)
+        return globals()[name]
+
+    def __dir__():
+        return __all__

@@ -11,10 +11,10 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dpppo.arrays import Floats, Ints
 from dpppo.errors import InputError, unknown
 from dpppo.policy import Policy
-from dpppo.radio.rates import Allocation, check_assignment, score
+from dpppo.radio.rates import check_assignment, score
+from dpppo.radio.result import Allocation
 from dpppo.radio.snapshot import Snapshot
 from dpppo.seeds import Stream, generator
 from dpppo.solvers import simple

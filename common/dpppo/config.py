@@ -103,6 +103,10 @@ class Settings(RunConfig):
         1, ge=1, le=256, description="A worker's BLAS threads, or the requests `serve` works on at once."
     )
 
+    policy: str = Field("shipped", description="What `serve` loads, and loads again when the file changes.")
+    max_waiting: int = Field(8, ge=0, description="Requests that `serve` lets wait for a thread. It refuses more.")
+    default_deadline_s: float = Field(5, gt=0, description="For a request to `serve` that has no deadline.")
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if (self.tls_cert is None) != (self.tls_key is None):

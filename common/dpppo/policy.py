@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,11 @@ KIND, FORMAT_VERSION = "dpppo policy", 1
 SHIPPED = Path(__file__).with_name(FILE_NAME)
 
 
+def policy_file(path: str | Path) -> Path:
+    file = SHIPPED if str(path) == "shipped" else Path(path)
+    return file / FILE_NAME if file.is_dir() else file
+
+
 @dataclass(frozen=True, eq=False)
 class Policy:
     spec: ModelSpec
@@ -28,9 +34,7 @@ class Policy:
     @classmethod
     def load(cls, path: str | Path) -> Policy:
         """From a policy file or a run folder. The name `shipped` means the policy that comes with dpppo."""
-        file = SHIPPED if str(path) == "shipped" else Path(path)
-        if file.is_dir():
-            file = file / FILE_NAME
+        file = policy_file(path)
         if not file.is_file():
             raise InputError(f"There is no policy at {file}: give a run folder or a {FILE_NAME} file.")
         tensors, about = load_tensors(file, KIND, FORMAT_VERSION)
@@ -46,6 +50,11 @@ class Policy:
     def untrained(self) -> Policy:
         """The same network before any training: the yardstick for what training added."""
         return replace(self, actor=initial_parameters(self.spec, self.config["seed"])[: len(self.actor)], env_steps=0)
+
+    @cached_property
+    def id(self) -> str:
+        """Tells policies apart."""
+        return hashlib.sha256(self.actor.tobytes() + self.normaliser.tobytes()).hexdigest()[:12]
 
     @cached_property
     def actor_on_raw_features(self) -> Floats32:

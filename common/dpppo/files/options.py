@@ -28,6 +28,9 @@ class ReadOptions(BaseModel):
     interferer: Annotated[tuple[str, ...], BeforeValidator(_names)] = Field(
         (), description="APs that serve no one, and send their whole budget evenly over the channels."
     )
+    ignore: Annotated[tuple[str, ...], BeforeValidator(_names)] = Field(
+        (), description="Columns of a wide table that are not APs."
+    )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, where the table leaves it unclear.")
     channels: int | None = Field(None, ge=1, le=10_000, description="Channels, for a table with no such column.")
     reference_power_dbm: float | None = Field(

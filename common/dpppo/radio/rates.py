@@ -2,55 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dpppo.arrays import Bools, Floats, Ints
 from dpppo.errors import InputError
 from dpppo.jit import exact
+from dpppo.radio.result import Allocation
 from dpppo.radio.snapshot import Snapshot
 
 SLACK = 1e-6  # relative, in every comparison with a cap or a floor
-
-
-@dataclass(frozen=True, eq=False)
-class Allocation:
-    """A channel (−1 for none) and a power for each user, with what they achieve."""
-
-    channel: Ints
-    power_w: Floats
-    rate_bps: Floats
-    score_bps: float
-
-    @classmethod
-    def from_rates(cls, snapshot: Snapshot, channel: Ints, power_w: Floats, rate_bps: Floats) -> Allocation:
-        """Equations 2 to 5: score = sum_weight·Σ w·rate + fairness_weight·min w·rate − penalty·B₀·unserved."""
-        utility_bps = (snapshot.cache_weight * rate_bps)[rate_bps > 0]
-        score_bps = (
-            snapshot.sum_weight * utility_bps.sum()
-            + snapshot.fairness_weight * (utility_bps.min() if len(utility_bps) else 0.0)
-            - snapshot.outage_penalty * snapshot.channel_bandwidth_hz * (snapshot.users - len(utility_bps))
-        )
-        return cls(channel, power_w, rate_bps, float(score_bps))
-
-    @property
-    def served(self) -> Bools:
-        return self.rate_bps > 0
-
-    @property
-    def served_share(self) -> float:
-        return float(self.served.mean())
-
-    @property
-    def sum_rate_bps(self) -> float:
-        return float(self.rate_bps.sum())
-
-    @property
-    def min_rate_bps(self) -> float:
-        """The lowest rate among served users, or 0 if there are none."""
-        return float(self.rate_bps[self.served].min()) if self.served.any() else 0.0
 
 
 def score(snapshot: Snapshot, channel: ArrayLike, power_w: ArrayLike) -> Allocation:

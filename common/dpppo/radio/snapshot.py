@@ -6,12 +6,13 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from dpppo.arrays import Floats, Ints
 from dpppo.errors import InputError, unknown
 
 MAX_LINKS = 2**28  # users × APs × channels: 2 GiB of gains
+MAX_CHANNELS = 10_000
 PER_SNAPSHOT_KEYS = ("gain", "serving_ap", "external_w", "cache_weight")
 SCALAR_KEYS = (
     "noise_w",
@@ -33,7 +34,7 @@ _LARGEST = 1e100  # products of three inputs stay finite
 class Snapshot:
     """Gains, budgets and rules for `users` × `aps` × `channels`. docs/model.md describes every key.
 
-    A scalar given for an array applies to all its entries. Treat a snapshot as read-only: `replace` makes a new one.
+    A scalar given for an array applies to all its entries. A snapshot is read-only: `replace` makes a new one.
     """
 
     def __init__(
@@ -76,6 +77,8 @@ class Snapshot:
         self.sum_weight = _scalar("sum_weight", sum_weight)
         self.fairness_weight = _scalar("fairness_weight", fairness_weight)
         self.outage_penalty = _scalar("outage_penalty", outage_penalty)
+        for key in (*PER_SNAPSHOT_KEYS, "ap_power_w", "min_rate_bps"):
+            getattr(self, key).flags.writeable = False
         if abs(self.min_sinr_db) > 200:
             raise InputError(f"min_sinr_db is {self.min_sinr_db:g}, outside ±200 dB: is it linear, not dB?")
         if self.min_users_per_channel > self.max_users_per_channel:
@@ -119,7 +122,7 @@ class Snapshot:
         return f"Snapshot(users={self.users}, aps={self.aps}, channels={self.channels})"
 
 
-def _numbers(key: str, value: object, *, positive: bool = False, signed: bool = False) -> Floats:
+def as_array(key: str, value: object) -> NDArray[Any]:
     try:
         array = np.asarray(value)
     except ValueError:
@@ -128,6 +131,11 @@ def _numbers(key: str, value: object, *, positive: bool = False, signed: bool = 
         raise InputError(f"{key} is complex: give the power, abs(h)**2, not the channel coefficient.")
     if array.dtype.kind not in "iuf":
         raise InputError(f"{key} must be numeric.")
+    return array
+
+
+def _numbers(key: str, value: object, *, positive: bool = False, signed: bool = False) -> Floats:
+    array = as_array(key, value)
     if array.size > MAX_LINKS:
         raise InputError(f"{key} has {array.size:,} entries, and the limit is {MAX_LINKS:,}.")
     if array.size == 0:
@@ -155,6 +163,8 @@ def _gains(value: ArrayLike) -> Floats:
     gain = _numbers("gain", value)
     if gain.ndim != 3:
         raise InputError(f"gain has shape {list(gain.shape)}, and must be [users, APs, channels].")
+    if gain.shape[2] > MAX_CHANNELS:
+        raise InputError(f"gain has {gain.shape[2]:,} channels, and the limit is {MAX_CHANNELS:,}.")
     return gain
 
 

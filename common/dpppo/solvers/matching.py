@@ -128,7 +128,8 @@ def _move_groups(net: Network, a: int) -> bool:
     for g in range(len(net.noise)):
         for h in range(g):
             now = net.groups[g].value + net.groups[h].value
-            if value_on(net, a, g, h) + value_on(net, a, h, g) > now + LEAST_GAIN:
+            in_use = net.groups[g].count or net.groups[h].count
+            if in_use and value_on(net, a, g, h) + value_on(net, a, h, g) > now + LEAST_GAIN:
                 _trade(net, a, g, h)
                 moved = True
         moved |= _try_closing(net, a, g) if net.groups[g].count else _try_opening(net, a, g)

@@ -28,12 +28,12 @@ def optimal(snapshot: Snapshot) -> tuple[Ints, Floats]:
     return extract(bests, snapshot.users)
 
 
-def why_not_optimal(snapshot: Snapshot) -> str | None:
+def why_not_optimal(snapshot: Snapshot, limit: int = MAX_ASSIGNMENTS) -> str | None:
     users, cells, channels, depth = working_shape(snapshot)
     if cells > 1:
         return f"optimal solves one cell, and this snapshot has {cells} APs with users: use search."
-    if _count_assignments(users, channels, depth) > MAX_ASSIGNMENTS:
-        return f"{users} users on {channels} channels is past optimal's {MAX_ASSIGNMENTS:,} assignments: use search."
+    if _count_assignments(users, channels, depth) > limit:
+        return f"{users} users on {channels} channels is past optimal's {limit:,} assignments: use search."
     return None
 
 

@@ -39,8 +39,7 @@ class Solution:
 
     def episode(self, policy: Policy, laps: int | None = None) -> None:
         spec = policy.spec
-        if policy.config["env"] or (spec.features, spec.actions) != (len(FEATURES), len(ACTIONS)):
-            raise InputError(f"This policy was trained on {policy.config['env'] or 'other features'}, not to allocate.")
+        require_allocator(policy)
         steps = (laps or policy.config["scenario"]["laps"]) * self.cells
         play(
             self._working,
@@ -73,3 +72,8 @@ def extract(networks: Network, users: int) -> tuple[Ints, Floats]:
     channel, power_w = np.full(users, -1), np.zeros(users)
     finish(networks, channel, power_w)
     return channel, power_w
+
+
+def require_allocator(policy: Policy) -> None:
+    if policy.config["env"] or (policy.spec.features, policy.spec.actions) != (len(FEATURES), len(ACTIONS)):
+        raise InputError(f"This policy was trained on {policy.config['env'] or 'other features'}, not to allocate.")

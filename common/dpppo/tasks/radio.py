@@ -99,4 +99,4 @@ class RadioTask:
         from dpppo.report.radio import comparison_sections
 
         cases = self.source.unseen(REPORT_SNAPSHOTS, Stream.REPORT, folder)
-        return comparison_sections(compare(cases, policy, seed=self._config.seed))
+        return comparison_sections(compare(cases, policy, self._config.seed))

@@ -1,0 +1,3 @@
+from dpppo.cli import main
+
+main()

@@ -1,0 +1,219 @@
+"""The `dpppo` command. Each subcommand imports what it needs, so that --help is quick."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from dpppo import commands
+from dpppo.commands import Assignments, Listen, MaxSeconds, Server, Source, overrides
+
+app = commands.new_app(no_args_is_help=True, help="Channel and power allocation for NOMA networks, with DP-PPO.")
+
+Seed = Annotated[int | None, Option(help="Seed of all that is random. [default: 0]")]
+PolicyPath = Annotated[str | None, Option(metavar="RUN|FILE", help="A trained policy. [default: the shipped one]")]
+Values = Annotated[
+    str | None,
+    Option(metavar="KIND", help="What a wide table holds: gain, gain_db, path_loss_db, rsrp_dbm or rssi_dbm."),
+]
+Missing = Annotated[str | None, Option(metavar="X", help="A value in a table that means 'not heard'.")]
+Interferers = Annotated[list[str] | None, Option(metavar="NAME", help="An AP of a table that only interferes.")]
+
+
+@app.command()
+def train(
+    source: Source = None,
+    workers: Annotated[int | None, Option(help="Worker processes. [default: 2]")] = None,
+    out: Annotated[Path | None, Option(help="The run folder. A run there resumes. [default: runs/latest]")] = None,
+    assignments: Assignments = None,
+    max_seconds: MaxSeconds = None,
+    env: Annotated[str | None, Option(metavar="GYM_ID", help="Train on a Gymnasium id or module:id instead.")] = None,
+    seed: Seed = None,
+    values: Values = None,
+    missing: Missing = None,
+    interferer: Interferers = None,
+) -> None:
+    """Train a policy on this machine, and compare it with the baselines."""
+    from dpppo import terminal
+    from dpppo.launcher import run_locally
+    from dpppo.settings import load_settings
+
+    given = overrides(assignments, workers=workers, out=out, max_seconds=max_seconds, env=env, seed=seed)
+    settings = load_settings(source, given | overrides(None, values=values, missing=missing, interferer=interferer))
+    with terminal.training_progress(settings) as show:
+        result = run_locally(settings, show)
+    print(f"\n{result.summary}\n\nPolicy: {result.folder / 'policy.safetensors'}\nReport: {result.report}")
+
+
+@app.command()
+def allocate(
+    source: Annotated[Path, Argument(metavar="INPUT", help="A .npz, .mat, .json, .csv, .tsv or .xlsx file.")],
+    method: Annotated[
+        str | None, Option(help="policy, jra, search, optimal, greedy or random. [default: policy, refined]")
+    ] = None,
+    policy: PolicyPath = None,
+    refine: Annotated[bool, Option("--refine", help="Follow the policy with search's kicks.")] = False,
+    out: Annotated[Path | None, Option(help="Write the allocation, in any of those formats.")] = None,
+    report: Annotated[Path | None, Option(help="Draw it in this HTML file.")] = None,
+    assignments: Assignments = None,
+    seed: Seed = None,
+    kicks: Annotated[int | None, Option(help="Kicks to make. [default: in proportion to the network]")] = None,
+    time_limit: Annotated[float | None, Option(metavar="S", help="End a snapshot's kicks after this long.")] = None,
+    values: Values = None,
+    missing: Missing = None,
+    interferer: Interferers = None,
+) -> None:
+    """Give each user a channel and a power."""
+    from dpppo import files, terminal
+    from dpppo.settings import flatten
+
+    terminal.protect_input(source, out, report)
+    if out:
+        files.suffix_of(out, files.ARRAY_SUFFIXES + files.TABLE_SUFFIXES)
+    survey = files.load(
+        source, **flatten(overrides(assignments, values=values, missing=missing, interferer=interferer))
+    )
+    for note in survey.notes:
+        terminal.note(note)
+
+    from dpppo import allocation
+    from dpppo.files import results
+    from dpppo.solvers.optimal import exactness
+
+    method, refine = allocation.choose_method(method, policy is not None, refine)
+    actor = allocation.as_policy(policy) if method == "policy" else None
+    terminal.warn_if_compiling()
+    allocations = terminal.on_all_cores(
+        lambda snapshot: allocation.allocate(
+            snapshot, method, policy=actor, refine=refine, kicks=kicks, time_limit_s=time_limit, seed=seed or 0
+        ),
+        survey.snapshots,
+    )
+    if method == "optimal":
+        terminal.note(exactness(survey.snapshots[0]))
+    if out:
+        results.save_allocations(out, survey, allocations)
+    elif len(allocations) == 1:
+        print(results.user_table(survey, 0, allocations[0]), end="\n\n")
+    print(results.snapshot_table(survey, allocations))
+    if report:
+        from dpppo.report.allocation import save_report
+
+        save_report(report, survey, allocations)
+
+
+@app.command()
+def simulate(
+    out: Annotated[Path, Option(help="A .npz, .mat or .json file.")],
+    source: Annotated[str, Argument(metavar="[PRESET|CONFIG]", help="A preset or a TOML config.")] = "hetnet",
+    snapshots: Annotated[int, Option(help="How many to draw.")] = 1,
+    assignments: Assignments = None,
+    seed: Seed = None,
+) -> None:
+    """Draw snapshots of a simulated network."""
+    from dpppo import files, simulation
+    from dpppo.files.arrays import save_snapshots
+
+    files.suffix_of(out, files.ARRAY_SUFFIXES)
+    cases, _ = simulation.load_cases(source, snapshots, seed, overrides(assignments), simulated_only=True)
+    save_snapshots(out, cases.snapshots)
+    print(f"{out}: {cases.notes[0]}")
+
+
+@app.command()
+def evaluate(
+    source: Source = None,
+    policy: PolicyPath = None,
+    snapshots: Annotated[int | None, Option(help="How many. [default: 32, or all of a file's]")] = None,
+    seed: Seed = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write CSV, LaTeX, charts and a report here.")] = None,
+    assignments: Assignments = None,
+    methods: Annotated[str | None, Option(metavar="A,B", help="Only these built-in methods, and jra.")] = None,
+    allocator: Annotated[
+        list[str] | None, Option(metavar="FILE.py:FUNCTION", help="Add an allocator of yours.")
+    ] = None,
+    sweep: Annotated[str | None, Option(metavar="KEY=A,B", help="Evaluate at each value of one setting.")] = None,
+    values: Values = None,
+    missing: Missing = None,
+    interferer: Interferers = None,
+) -> None:
+    """Compare the methods on the same snapshots."""
+    from dpppo import evaluation, terminal
+
+    options = overrides(assignments, values=values, missing=missing, interferer=interferer, seed=seed, policy=policy)
+    options |= {"snapshots": snapshots, "methods": methods and methods.split(",")}
+    options["allocators"] = dict(map(terminal.load_allocator, allocator or ()))
+    if out or sweep:
+        from dpppo.report import export
+
+        out = out and export.export_folder(out, Path(source or ""))
+    terminal.warn_if_compiling()
+    if sweep:
+        key, swept = terminal.parse_sweep(sweep)
+        comparisons = evaluation.sweep(source or "hetnet", key, swept, **options)
+        print(export.sweep_table(key, comparisons))
+        if out:
+            export.save_sweep(out, key, comparisons)
+    else:
+        comparison = evaluation.evaluate(source or "hetnet", **options)
+        print(f"{comparison.table()}\n\n{comparison.fairness_table()}")
+        if out:
+            export.save_comparison(out, comparison)
+
+
+@app.command()
+def init(
+    preset: Annotated[str, Argument(help="The preset to start from.")] = "hetnet",
+    out: Annotated[Path, Option(help="The file to write. It must not exist.")] = Path("dpppo.toml"),
+) -> None:
+    """Write a commented config to start from."""
+    from dpppo.template import config_template
+
+    text = config_template(preset)
+    with out.open("x", encoding="utf-8") as file:
+        file.write(text)
+    print(f"Wrote {out}. Edit it, then run: dpppo train {out}")
+
+
+@app.command()
+def status(server: Server = None, assignments: Assignments = None) -> None:
+    """Show how a server's run is going."""
+    from dpppo.settings import load_process_settings
+    from dpppo.status import describe_status, fetch_status
+
+    print(describe_status(fetch_status(load_process_settings(overrides(assignments, server=server)))))
+
+
+@app.command()
+def serve(policy: PolicyPath = None, listen: Listen = None, assignments: Assignments = None) -> None:
+    """Answer allocation requests over gRPC."""
+    import asyncio
+
+    from dpppo import terminal
+    from dpppo.process import start_process
+    from dpppo.serving import service
+    from dpppo.settings import load_process_settings
+
+    settings = load_process_settings(overrides(assignments, policy=policy, listen=listen))
+    start_process(settings)
+    terminal.warn_if_compiling()
+    asyncio.run(service.serve(settings))
+
+
+@app.command()
+def reproduce(
+    figures: Annotated[list[int] | None, Argument(metavar="[FIGURE]...", help="From 3 to 10. [default: all]")] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Work that is already here is not done again.")] = Path(
+        "runs/paper"
+    ),
+    full: Annotated[bool, typer.Option("--full", help="Use the paper's sizes.")] = False,
+) -> None:
+    """Redraw the paper's figures from real runs."""
+    from dpppo import paper, terminal
+
+    print(f"Figures: {paper.reproduce(figures, out, full=full, on_progress=terminal.note)}")
+
+
+def main() -> None:
+    commands.run(app)

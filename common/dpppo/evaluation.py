@@ -1,0 +1,121 @@
+"""Runs the methods, and any of the user's own, on the same snapshots."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from dpppo.allocation import PolicySource, allocate, as_policy
+from dpppo.comparison import BASELINE, Comparison
+from dpppo.errors import InputError, unknown
+from dpppo.files.survey import seat_notes
+from dpppo.policy import Policy
+from dpppo.radio.cases import Cases
+from dpppo.radio.rates import score
+from dpppo.radio.result import Allocation
+from dpppo.radio.snapshot import Snapshot
+from dpppo.simulation import load_cases
+from dpppo.solvers.oma import oma
+from dpppo.solvers.optimal import exactness, why_not_optimal
+
+Allocator = Callable[[Snapshot], tuple[ArrayLike, ArrayLike]]
+Runner = Callable[[Snapshot], Allocation]
+
+QUICK_ASSIGNMENTS = 200_000  # past this, `optimal` runs only if it is asked for
+
+
+def evaluate(
+    source: str | Path | Sequence[Snapshot] = "hetnet",
+    *,
+    policy: PolicySource | None = None,
+    snapshots: int | None = None,
+    seed: int | None = None,
+    methods: Iterable[str] | None = None,
+    allocators: Mapping[str, Allocator] | None = None,
+    **settings: Any,
+) -> Comparison:
+    """Compare methods on a preset, a TOML config, a file or a list of snapshots. Other keywords are settings.
+
+    `methods` chooses among the built-in ones, and jra is always there. `allocators` are functions of your own, by name,
+    from a snapshot to (channel, power_w).
+    """
+    if isinstance(source, str | Path):
+        cases, record = load_cases(source, snapshots, seed, settings)
+    else:
+        given = [snapshot.replace(**settings) if settings else snapshot for snapshot in source[:snapshots]]
+        if not given:
+            raise InputError("There are no snapshots to evaluate on.")
+        cases, record = Cases(given, []), {"seed": seed or 0, "snapshots": len(given), "scenario": settings}
+    comparison = compare(cases, as_policy(policy), record["seed"], methods, allocators)
+    return replace(comparison, settings=record | {"policy": as_policy(policy).id})
+
+
+def sweep(
+    source: str | Path | Sequence[Snapshot], key: str, values: Iterable[Any], **options: Any
+) -> dict[Any, Comparison]:
+    """`evaluate` at each value of one setting, from the same seed."""
+    return {value: evaluate(source, **options | {key: value}) for value in values}
+
+
+def compare(
+    cases: Cases,
+    policy: Policy,
+    seed: int,
+    methods: Iterable[str] | None = None,
+    allocators: Mapping[str, Allocator] | None = None,
+) -> Comparison:
+    runners = _built_in(policy, seed)
+    if methods is None:
+        small = not any(why_not_optimal(snapshot, QUICK_ASSIGNMENTS) for snapshot in cases.snapshots)
+        methods = [name for name in runners if small or name != "optimal"]
+    chosen = dict.fromkeys([*(name.strip().lower() for name in methods), BASELINE])
+    for name in chosen.keys() - runners.keys():
+        raise unknown("method", name, runners)
+    for name in runners.keys() & (allocators or {}).keys():
+        raise InputError(f"Your allocator needs another name than {name!r}, which is a built-in method's.")
+    own = {name: partial(_run_allocator, name, allocator) for name, allocator in (allocators or {}).items()}
+    allocations: dict[str, list[Allocation]] = {}
+    seconds: dict[str, list[float]] = {}
+    for name, run in {**own, **{name: runners[name] for name in chosen}}.items():
+        if name not in own:
+            run(_WARM_UP)
+        for snapshot in cases.snapshots:
+            started = time.perf_counter()
+            allocations.setdefault(name, []).append(run(snapshot))
+            seconds.setdefault(name, []).append(time.perf_counter() - started)
+    notes = [note for note in seat_notes(cases.snapshots) if note not in cases.notes]
+    notes += sorted({exactness(snapshot) for snapshot in cases.snapshots}) if "optimal" in chosen else []
+    return Comparison(cases, allocations, seconds, notes)
+
+
+_WARM_UP = Snapshot([[[1e-6]], [[1e-7]]])  # loads a method's kernels before it is timed
+
+
+def _built_in(policy: Policy, seed: int) -> dict[str, Runner]:
+    plain = {
+        name: partial(allocate, method=name, seed=seed) for name in ("optimal", "search", "jra", "greedy", "random")
+    }
+    learned = partial(allocate, method="policy", seed=seed)
+    return {
+        "policy": partial(learned, policy=policy),
+        "refined": partial(learned, policy=policy, refine=True),
+        "untrained": partial(learned, policy=policy.untrained()),
+        **plain,
+        "oma": lambda snapshot: oma(snapshot, plain["search"](snapshot).channel),
+    }
+
+
+def _run_allocator(name: str, allocator: Allocator, snapshot: Snapshot) -> Allocation:
+    answer = allocator(snapshot)
+    if not isinstance(answer, tuple | list) or len(answer) != 2:
+        raise InputError(f"The allocator {name!r} must return (channel, power_w).")
+    try:
+        return score(snapshot, *answer)
+    except InputError as error:
+        raise InputError(f"The allocator {name!r} failed. {error}") from None

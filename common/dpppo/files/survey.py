@@ -1,0 +1,72 @@
+"""What was read from a file."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dpppo.arrays import Floats
+from dpppo.errors import InputError
+from dpppo.radio.snapshot import SCALAR_KEYS, Snapshot
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    snapshots: list[Snapshot]
+    notes: list[str]  # what was read and what was assumed, in sentences
+    snapshot_names: Sequence[str] | None  # None if the file has no axis of snapshots
+    user_names: Sequence[Sequence[str]]  # for each snapshot
+    ap_names: Sequence[str]
+    channel_names: Sequence[str]
+    named: bool = False  # whether those names are the file's own, and not indices
+
+
+def indices(count: int, first: int = 0) -> list[str]:
+    return [str(i) for i in range(first, first + count)]
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(name[:40] for name in names[:most]) + (
+        f" and {len(names) - most} more" if len(names) > most else ""
+    )
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def describe(snapshots: Sequence[Snapshot], user_names: Sequence[Sequence[str]], given: Collection[str]) -> list[str]:
+    """The defaults that were assumed for the keys not `given`, and the users that no method can serve."""
+    defaults = inspect.signature(Snapshot).parameters
+    assumed = [f"{key} = {defaults[key].default}" for key in SCALAR_KEYS if key not in given]
+    notes = [f"Assumed {', '.join(assumed).replace('None', 'none')}."] if assumed else []
+    unheard = {
+        names[u]: None
+        for s, names in zip(snapshots, user_names, strict=True)
+        for u in np.flatnonzero(~s.gain.any(axis=(1, 2)))
+    }
+    if unheard:
+        notes.append(f"No AP hears these users, so they stay unserved: {listed(list(unheard), 20)}.")
+    return notes + seat_notes(snapshots)
+
+
+def seat_notes(snapshots: Sequence[Snapshot]) -> list[str]:
+    short = max(snapshot.users_without_seat for snapshot in snapshots)
+    return (
+        [f"Users outnumber the seats on their APs' channels by up to {short}, so some can't be served."]
+        if short
+        else []
+    )
+
+
+def refuse_losses_as_gains(gain: Floats) -> None:
+    """Only for files that leave the noise to its default, beside which such gains mean nothing."""
+    heard = gain[gain != 0]
+    if heard.size and 20 <= heard.min() <= heard.max() <= 300:
+        raise InputError(
+            f"gain runs from {heard.min():g} to {heard.max():g}, like a path loss in dB: "
+            "it must be linear or, if it is relative to the noise, come with noise_w."
+        )

@@ -1,0 +1,126 @@
+"""Writes a comparison, or a sweep of them, as files to publish."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from dpppo.comparison import BASELINE, Comparison
+from dpppo.errors import InputError
+from dpppo.files.spreadsheets import write_spreadsheet
+from dpppo.report.charts import method_style, new_figure, plain
+from dpppo.report.page import Section, image_bytes, write_page
+from dpppo.report.radio import comparison_sections, rate_cdf, rate_quantiles
+from dpppo.report.table import Table
+from dpppo.report.training import settings_section
+from dpppo.run_folder import RunFolder
+from dpppo.settings import flatten
+from dpppo.storage import write_atomically
+
+_FILES = ("summary.csv", "snapshots.csv", "rate_cdf.csv", "settings.json")
+_SWEPT = (
+    ("score_bps", 1e-6, "score, Mbit/s"),
+    ("sum_rate_bps", 1e-6, "sum rate, Mbit/s"),
+    ("min_rate_bps", 1e-3, "min rate, kbit/s"),
+    ("served_share", 100, "served, %"),
+)
+
+
+def save_comparison(folder: str | Path, comparison: Comparison) -> None:
+    out = export_folder(folder)
+    _write_data(out, [({}, comparison)], comparison.settings)
+    write_atomically(
+        out / "table.tex", (comparison.table().latex() + "\n" + comparison.fairness_table().latex()).encode()
+    )
+    write_atomically(out / "rate_cdf.pdf", image_bytes(rate_cdf(comparison), "pdf"))
+    sections = [*comparison_sections(comparison), settings_section(flatten(comparison.settings))]
+    write_page(out / "report.html", "dpppo comparison", "Every method had the same snapshots.", sections)
+
+
+def save_sweep(folder: str | Path, key: str, comparisons: Mapping[Any, Comparison]) -> None:
+    out, figure, table = export_folder(folder), _sweep_figure(key, comparisons), sweep_table(key, comparisons)
+    settings = next(iter(comparisons.values())).settings | {"sweep": {key: [str(value) for value in comparisons]}}
+    _write_data(out, [({key: value}, comparison) for value, comparison in comparisons.items()], settings)
+    write_atomically(out / "table.tex", table.latex().encode())
+    write_atomically(out / "sweep.pdf", image_bytes(figure, "pdf"))
+    sections = [Section("Results", table=table, figures=[figure])]
+    sections += [Section(f"{key} = {value}", table=one.table(), folded=True) for value, one in comparisons.items()]
+    write_page(
+        out / "report.html",
+        f"dpppo sweep of {key}",
+        "Means, with 95% intervals.",
+        [*sections, settings_section(flatten(settings))],
+    )
+
+
+def export_folder(folder: str | Path, source: Path = Path()) -> Path:
+    """`folder`, unless writing there would cost a run its report, or the user the `source` file."""
+    if source.name in _FILES and source.resolve().parent == Path(folder).resolve():
+        raise InputError(f"{source} is the input, and would be overwritten: choose another folder.")
+    if RunFolder(folder).checkpoints.exists():
+        raise InputError(f"{folder} holds a training run, whose report would be overwritten: choose another folder.")
+    return Path(folder)
+
+
+def sweep_table(key: str, comparisons: Mapping[Any, Comparison]) -> Table:
+    methods = _common_methods(comparisons)
+    rows = [[method, *(one.mean(method).text(1e-6, ",.3f") for one in comparisons.values())] for method in methods]
+    return Table(
+        ["method", *(f"{key}\n{value}" for value in comparisons)], rows, ["Score in Mbit/s, with its 95% interval."]
+    )
+
+
+def _common_methods(comparisons: Mapping[Any, Comparison]) -> list[str]:
+    first, *others = comparisons.values()
+    return [method for method in first.allocations if all(method in other.allocations for other in others)]
+
+
+def _write_data(out: Path, labelled: list[tuple[dict[str, Any], Comparison]], settings: dict[str, Any]) -> None:
+    summary, by_snapshot, cdf = [], [], []
+    for label, comparison in labelled:
+        quantiles = rate_quantiles(comparison)
+        for method, figures in comparison.figures.items():
+            row = label | {"method": method}
+            by_snapshot += [
+                row | {"snapshot": i} | dict(zip(figures, values, strict=True))
+                for i, values in enumerate(zip(*figures.values(), strict=True))
+            ]
+            cdf += [
+                row | {"rate_bps": rate, "share_of_users": share}
+                for rate, share in zip(*quantiles[method], strict=True)
+            ]
+            estimates = {name: comparison.mean(method, name) for name in figures} | {
+                f"score_over_{BASELINE}_bps": comparison.difference(method)
+            }
+            summary.append(
+                row
+                | {
+                    name + end: part
+                    for name, both in estimates.items()
+                    for end, part in zip(("", "_ci95"), both, strict=True)
+                }
+            )
+    for name, rows in (("summary", summary), ("snapshots", by_snapshot), ("rate_cdf", cdf)):
+        write_spreadsheet(out / f"{name}.csv", rows)
+    write_atomically(
+        out / "settings.json", json.dumps(settings | {"dpppo": version("dpppo")}, indent=2, default=str).encode()
+    )
+
+
+def _sweep_figure(key: str, comparisons: Mapping[Any, Comparison]) -> Figure:
+    figure, panels = new_figure(f"Results against {key}", 2, 2, height_in=2.9)
+    numeric = all(isinstance(value, int | float) for value in comparisons)
+    places: list[Any] = [value if numeric else plain(value) for value in comparisons]
+    for panel, (name, scale, label) in zip(panels, _SWEPT, strict=True):
+        for method in _common_methods(comparisons):
+            mean, margin = np.array([one.mean(method, name) for one in comparisons.values()]).T * scale
+            panel.errorbar(places, mean, np.nan_to_num(margin), marker=".", lw=1.2, capsize=2, **method_style(method))
+        panel.set(xlabel=plain(key), ylabel=label)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
+    return figure

@@ -1,0 +1,1 @@
+"""The allocation service and its client."""

@@ -1,0 +1,146 @@
+"""`dpppo serve`: allocations over gRPC, within each call's deadline."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import grpc
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+from dpppo.allocation import allocate, choose_method
+from dpppo.config import Settings
+from dpppo.errors import InputError
+from dpppo.policy import Policy, policy_file
+from dpppo.radio.snapshot import Snapshot
+from dpppo.rpc.auth import find_token
+from dpppo.rpc.hosting import hosting, stop_requested
+from dpppo.serving.messages import MAX_MESSAGE_BYTES, read_snapshot, write_allocation
+from dpppo.solvers.priced import require_allocator
+from dpppo.v1 import allocation_pb2 as pb
+from dpppo.v1 import allocation_pb2_grpc as rpc
+
+RELOAD_POLL_S = 0.5
+SEARCH_SHARE = 0.6  # of the time left. The rest is for scoring the answer and sending it.
+
+log = logging.getLogger(__name__)
+
+
+class Allocator(rpc.AllocationServiceServicer):
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._pool, self._admitted = settings, ThreadPoolExecutor(settings.threads), 0
+        self._stamp, self._policy = self._file_stamp(), self._load()
+        self.registry = registry = CollectorRegistry()
+        self._requests = Counter("dpppo_serve_requests", "Requests, by outcome.", ["outcome"], registry=registry)
+        buckets = [0.0005 * 2**i for i in range(15)]
+        self._seconds = Histogram("dpppo_serve_seconds", "Time to answer.", buckets=buckets, registry=registry)
+        self._reloads = Counter(
+            "dpppo_serve_policy_loads", "New policy files, by outcome.", ["outcome"], registry=registry
+        )
+        Gauge("dpppo_serve_admitted", "Requests running or waiting.", registry=registry).set_function(
+            lambda: self._admitted
+        )
+
+    def warm_up(self) -> None:
+        """Compile now, so that no request waits for it."""
+        snapshot = Snapshot([[[1e-6]], [[1e-7]]])
+        first = allocate(snapshot, policy=self._policy, refine=True)
+        allocate(snapshot, "search", previous=(first.channel, first.power_w))
+        allocate(snapshot, "greedy")
+
+    async def Allocate(
+        self, request: pb.AllocateRequest, context: grpc.aio.ServicerContext[Any, Any]
+    ) -> pb.AllocateResponse:
+        arrived = time.monotonic()
+        if self._admitted >= self._settings.threads + self._settings.max_waiting:
+            await self._refuse(context, grpc.StatusCode.RESOURCE_EXHAUSTED, "The service is at capacity.")
+        remaining_s = context.time_remaining()
+        deadline = arrived + (self._settings.default_deadline_s if remaining_s is None else remaining_s)
+        self._admitted += 1
+        work = asyncio.get_running_loop().run_in_executor(self._pool, _answer, request, self._policy, deadline)
+        work.add_done_callback(self._release)  # a caller may give up, but its thread is busy until it ends
+        try:
+            response = await asyncio.shield(work)
+        except InputError as error:
+            await self._refuse(context, grpc.StatusCode.INVALID_ARGUMENT, str(error))
+        except TimeoutError:
+            await self._refuse(context, grpc.StatusCode.DEADLINE_EXCEEDED, "The deadline passed in the queue.")
+        except asyncio.CancelledError:
+            self._requests.labels("cancelled").inc()
+            raise
+        self._requests.labels("ok").inc()
+        self._seconds.observe(time.monotonic() - arrived)
+        return response
+
+    async def follow_policy(self) -> None:
+        """Each request keeps the policy that it began with, so a change drops none."""
+        while True:
+            await asyncio.sleep(RELOAD_POLL_S)
+            if (stamp := self._file_stamp()) != self._stamp:
+                self._stamp = stamp
+                try:
+                    self._policy = await asyncio.to_thread(self._load)
+                except (InputError, OSError) as error:
+                    log.warning("Keeping policy %s. %s", self._policy.id, error)
+                    self._reloads.labels("refused").inc()
+                else:
+                    log.info("Loaded policy %s.", self._policy.id)
+                    self._reloads.labels("loaded").inc()
+
+    def _load(self) -> Policy:
+        policy = Policy.load(self._settings.policy)
+        require_allocator(policy)
+        return policy
+
+    def _file_stamp(self) -> tuple[int, ...]:
+        with suppress(OSError):
+            status = policy_file(self._settings.policy).stat()
+            return status.st_ino, status.st_mtime_ns, status.st_size
+        return ()
+
+    def _release(self, work: asyncio.Future[Any]) -> None:
+        self._admitted -= 1
+        work.exception()  # seen, even if its caller has gone
+
+    async def _refuse(self, context: grpc.aio.ServicerContext[Any, Any], code: grpc.StatusCode, why: str) -> None:
+        self._requests.labels(code.name.lower()).inc()
+        await context.abort(code, why)
+
+
+def _answer(request: pb.AllocateRequest, policy: Policy, deadline: float) -> pb.AllocateResponse:
+    if time.monotonic() >= deadline:
+        raise TimeoutError
+    method, refine = choose_method(request.method[:80] or None, False, request.refine)
+    if method == "optimal":
+        raise InputError("optimal can't keep to a deadline: use search.")
+    snapshot = read_snapshot(request.snapshot)
+    allocation = allocate(
+        snapshot,
+        method,
+        policy=policy if method == "policy" else None,
+        refine=refine,
+        kicks=request.kicks if request.HasField("kicks") else None,
+        time_limit_s=max(SEARCH_SHARE * (deadline - time.monotonic()), 0) if refine or method == "search" else None,
+        previous=(request.previous.channel[:], request.previous.power_w[:]) if request.HasField("previous") else None,
+        seed=request.seed,
+    )
+    return write_allocation(allocation, policy.id)
+
+
+async def serve(settings: Settings) -> None:
+    """Until SIGTERM or SIGINT."""
+    find_token(settings, settings.listen)  # refuse before the slow part
+    allocator = Allocator(settings)
+    allocator.warm_up()
+    stop, add = stop_requested(), partial(rpc.add_AllocationServiceServicer_to_server, allocator)
+    names = [service.full_name for service in pb.DESCRIPTOR.services_by_name.values()]
+    async with hosting(settings, add, names, MAX_MESSAGE_BYTES, allocator.registry) as address:
+        print(f"Listening on {address}, with policy {settings.policy}.", flush=True)
+        following = asyncio.create_task(allocator.follow_policy())
+        await stop.wait()
+        following.cancel()
