@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from dpppo.files.survey import Survey as Survey
     from dpppo.launcher import TrainingResult as TrainingResult
     from dpppo.launcher import train as train
+    from dpppo.paper import reproduce as reproduce
     from dpppo.policy import Policy as Policy
     from dpppo.radio.rates import score as score
     from dpppo.radio.result import Allocation as Allocation
@@ -40,6 +41,7 @@ else:
         "files.results": "save_allocations",
         "files.survey": "Survey",
         "launcher": "TrainingResult train",
+        "paper": "reproduce",
         "policy": "Policy",
         "radio.rates": "score",
         "radio.result": "Allocation",

@@ -215,5 +215,13 @@ def reproduce(
     print(f"Figures: {paper.reproduce(figures, out, full=full, on_progress=terminal.note)}")
 
 
+@app.command("compile")
+def compile_kernels() -> None:
+    """Compile the solver now, rather than on its first use."""
+    from dpppo.precompile import precompile
+
+    precompile()
+
+
 def main() -> None:
     commands.run(app)

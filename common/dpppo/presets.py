@@ -17,13 +17,12 @@ _GYM = {
     "min_feature_std": 0.01,
 }
 _3GPP = {"association": "strongest", "channel_bandwidth_hz": 1e6, "noise_figure_db": 7, "min_users_per_channel": 1}
-_WIDE = {
-    "variety": "wide",
-    "iterations": 4000,
-    "batch_steps": 21504,
-    "actor_hidden": (64, 64, 64),
-    "critic_hidden": (128, 128),
-    "actor_lr": 1e-3,
+# Small networks allocate as well as the paper's 4 × 128, in two thirds of the time.
+_SMALL = {
+    "actor_hidden": (64, 64),
+    "critic_hidden": (64, 64),
+    "actor_lr": 2e-3,
+    "critic_lr": 2e-3,
     "final_lr_share": 0.02,
 }
 
@@ -54,7 +53,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "uma": _3GPP | {"path_loss": "uma", "ap_spacing_m": 500, "min_distance_m": 35, "max_distance_m": 280},
     "umi": _3GPP
     | {"path_loss": "umi", "ap_spacing_m": 200, "min_distance_m": 10, "max_distance_m": 110, "ap_power_w": 2},
-    "wide": _WIDE,
+    "wide": _SMALL | {"variety": "wide", "iterations": 600, "batch_steps": 21504, "keep_collecting": False},
+    "local": _SMALL | {"view": "local", "iterations": 500},
     "gym": _GYM | {"env": "CartPole-v1"},
     "throughput": _GYM | {"env": "CartPole-v1", "horizon": 64, "epochs": 4, "minibatches": 4, "preempt_percent": 100},
     "stragglers": _GYM

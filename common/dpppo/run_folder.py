@@ -67,7 +67,14 @@ class RunFolder:
                         f"choose another folder, or resume it with {self.config} as the config."
                     )
         else:
-            for path in (self.config, self.checkpoints, self.policy, self.metrics, self.report, self.summary):
+            for path in (
+                self.config,
+                self.policy,
+                self.metrics,
+                self.report,
+                self.summary,
+                *self.checkpoints.glob("*"),
+            ):
                 if path.exists():
                     raise InputError(f"{path} would be overwritten, and is not part of a run: choose another folder.")
         versions = {"python": platform.python_version()} | {name: version(name) for name in _RECORDED_PACKAGES}

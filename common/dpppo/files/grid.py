@@ -64,7 +64,7 @@ def read_grid(path: Path) -> Grid:
                 raise InputError(f"it has over {MAX_CELLS:,} cells, the limit for a table.")
     if not rows:
         raise InputError("it is empty.")
-    cells = pd.DataFrame(rows, dtype=object).fillna("").to_numpy()
+    cells = np.array([row + [""] * (width - len(row)) for row in rows], object)
     filled = np.flatnonzero((cells != "").any(axis=0))
     return Grid(cells[:, filled[0] : filled[-1] + 1], np.array(lines))
 

@@ -36,9 +36,9 @@ def patch(scenario: Scenario, rng: np.random.Generator) -> Scenario:
 
 
 def wide(rng: np.random.Generator) -> Scenario:
-    """Half the time a variant of `hetnet` or `uneven`, and otherwise almost any network of the model."""
-    if (kind := rng.random()) < 0.5:
-        return vary(Scenario(**PRESETS["hetnet" if kind < 0.3 else "uneven"]), rng)
+    """About half the time a variant of `hetnet` or `uneven`, and otherwise almost any network of the model."""
+    if (kind := rng.random()) < 0.55:
+        return vary(Scenario(**PRESETS["uneven"]) if kind < 0.15 else Scenario(aps=37 if kind < 0.17 else 7), rng)
 
     def one_of(*choices: Any) -> Any:
         return choices[rng.integers(len(choices))]

@@ -17,7 +17,7 @@ from dpppo.allocation import allocate, choose_method
 from dpppo.config import Settings
 from dpppo.errors import InputError
 from dpppo.policy import Policy, policy_file
-from dpppo.radio.snapshot import Snapshot
+from dpppo.precompile import precompile
 from dpppo.rpc.auth import find_token
 from dpppo.rpc.hosting import hosting, stop_requested
 from dpppo.serving.messages import MAX_MESSAGE_BYTES, read_snapshot, write_allocation
@@ -45,13 +45,6 @@ class Allocator(rpc.AllocationServiceServicer):
         Gauge("dpppo_serve_admitted", "Requests running or waiting.", registry=registry).set_function(
             lambda: self._admitted
         )
-
-    def warm_up(self) -> None:
-        """Compile now, so that no request waits for it."""
-        snapshot = Snapshot([[[1e-6]], [[1e-7]]])
-        first = allocate(snapshot, policy=self._policy, refine=True)
-        allocate(snapshot, "search", previous=(first.channel, first.power_w))
-        allocate(snapshot, "greedy")
 
     async def Allocate(
         self, request: pb.AllocateRequest, context: grpc.aio.ServicerContext[Any, Any]
@@ -136,7 +129,7 @@ async def serve(settings: Settings) -> None:
     """Until SIGTERM or SIGINT."""
     find_token(settings, settings.listen)  # refuse before the slow part
     allocator = Allocator(settings)
-    allocator.warm_up()
+    precompile()  # so that no request waits for it
     stop, add = stop_requested(), partial(rpc.add_AllocationServiceServicer_to_server, allocator)
     names = [service.full_name for service in pb.DESCRIPTOR.services_by_name.values()]
     async with hosting(settings, add, names, MAX_MESSAGE_BYTES, allocator.registry) as address:

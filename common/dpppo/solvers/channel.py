@@ -3,7 +3,8 @@
 Take the users strongest first, and give each just its floor (`stack`). Any further power x on the channel then acts
 like a plain broadcast channel: a layer dx given to user i, with the weaker users lifted to stay on their floors, is
 worth weight[i]·dx / (x + depth[i]). So each layer goes to the user who values it most, until that value falls to the
-price of power (`pour`). This is optimal for any weights and floors, and under a user cap for equal weights.
+price of power (`pour`). This is optimal for any weights and floors. A user cap only cuts a user's layers short,
+unless it stops one whom a stronger user yields to: those levels are then found numerically.
 """
 
 from __future__ import annotations
@@ -74,47 +75,97 @@ def stack(net: Network, h: int) -> float:
 
 
 @kernel
-def pour(net: Network, h: int, water: float, most_extra: float) -> float:
+def pour(net: Network, h: int, water: float, most_extra: float, by_weight: bool) -> float:
     """Power the stacked group `h` at a price of 1/`water`, with at most `most_extra` above the floors.
 
-    Sets each seat's power and the group's. Returns d(the group's power)/d(water).
+    Sets each seat's power and the group's. Returns d(the group's power)/d(water), roughly so under caps. Unless
+    `by_weight`, no user yields to a weaker one, which is quicker and loses little if the weights are alike.
     """
-    seats, group = net.seats[h], net.groups[h]
-    extra = below = slope = 0.0
-    for k in range(group.count):
-        seat, user = seats[k], net.users[seats[k].user]
-        floor_power = user.floor_sinr * (below + seat.noise)
-        level = min(user.weight * water - seat.depth, most_extra)
-        seat.power = floor_power
-        if level > extra:
-            reach = min(_yielding_level(net, h, k, level), extra + seat.growth * (user.power_cap - floor_power))
-            slope = user.weight if reach == level else 0.0
-            if reach > extra:
-                seat.power += (reach - extra) / seat.growth
-                extra = reach
-        below += seat.power
-    group.power = below
+    seats, count, yielded = net.seats[h], net.groups[h].count, False
+    for k in range(count):
+        weight = net.users[seats[k].user].weight
+        seats[k].level = min(weight * water - seats[k].depth, most_extra)
+        for j in range(k + 1, count if by_weight else 0):
+            weaker_weight = net.users[seats[j].user].weight
+            if weaker_weight > weight:
+                crossing = (weight * seats[j].depth - weaker_weight * seats[k].depth) / (weaker_weight - weight)
+                seats[k].level, yielded = min(seats[k].level, crossing), True
+    slope, capped = _fill_to_levels(net, h)
+    if capped and yielded:
+        _find_levels_under_caps(net, h, water, most_extra)
+        slope, _ = _fill_to_levels(net, h)
     return slope
 
 
 @inline
-def _yielding_level(net: Network, h: int, k: int, level: float) -> float:
-    """Where seat `k` stops short of `level`: a weaker user values the next layer more, or would pass its cap."""
-    seats, weight = net.seats[h], net.users[net.seats[h, k].user].weight
-    handover = ceiling = level
-    weaker_room = 0.0
+def _cap_level(net: Network, h: int, k: int, stronger_level: float) -> float:
+    """The level at which seat `k` has its cap, if the stronger users stop at `stronger_level`."""
+    seat, user = net.seats[h, k], net.users[net.seats[h, k].user]
+    return stronger_level / (1 + user.floor_sinr) + seat.growth * (user.power_cap - seat.floor_power)  # type: ignore[no-any-return]
+
+
+@inline
+def _ceiling(net: Network, h: int, k: int) -> float:
+    """The level past which a weaker user would need more than its cap just to stay on its floor."""
+    ceiling = math.inf
+    if net.users[net.seats[h, k].user].power_cap < math.inf:
+        for j in range(k + 1, net.groups[h].count):
+            ceiling = min(ceiling, _cap_level(net, h, j, 0.0) * (1 + 1 / net.users[net.seats[h, j].user].floor_sinr))
+    return ceiling
+
+
+@inline
+def _fill_to_levels(net: Network, h: int) -> tuple[float, bool]:
+    """Each seat takes the layers up to its level. Returns the last taker's weight, and whether a cap was met."""
+    extra = below = slope = 0.0
+    capped = False
+    for k in range(net.groups[h].count):
+        seat, user = net.seats[h, k], net.users[net.seats[h, k].user]
+        seat.power = user.floor_sinr * (below + seat.noise)
+        if seat.level > extra:
+            reach = seat.level
+            if user.power_cap < math.inf:
+                reach = max(min(reach, _ceiling(net, h, k), _cap_level(net, h, k, extra)), extra)
+            slope, capped = user.weight if reach == seat.level else 0.0, capped or reach < seat.level
+            seat.power += (reach - extra) / seat.growth
+            extra = reach
+        below += seat.power
+    net.groups[h].power = below
+    return slope, capped
+
+
+@kernel
+def _find_levels_under_caps(net: Network, h: int, water: float, most_extra: float) -> None:
+    """From the weakest seat up, its best level given the weaker seats' response. There may be two peaks: scan, then zoom."""
+    never_inline()
+    seats = net.seats[h]
+    for k in range(net.groups[h].count - 2, -1, -1):
+        reachable = 0.0
+        for j in range(k + 1):
+            reachable = min(_cap_level(net, h, j, reachable), _ceiling(net, h, j), most_extra, len(net.noise))
+        top = math.log1p(max(reachable, 0.0) / seats[k].depth)
+        best, best_value, spacing = top / 2, -math.inf, top / 12
+        for zoom in range(22):
+            centre = best
+            for step in range(-6, 7) if zoom == 0 else range(-1, 2, 2):
+                nats = min(max(centre + step * spacing, 0.0), top)
+                value = _value_from(net, h, k, seats[k].depth * math.expm1(nats), water)
+                if value > best_value:
+                    best, best_value = nats, value
+            spacing /= 2
+        seats[k].level = seats[k].depth * math.expm1(best)
+
+
+@inline
+def _value_from(net: Network, h: int, k: int, level: float, water: float) -> float:
+    """Up to a constant, the group's value if seat `k` stops at `level` and the weaker seats make for their own."""
+    seats = net.seats[h]
+    value = net.users[seats[k].user].weight * math.log1p(level / seats[k].depth)
     for j in range(k + 1, net.groups[h].count):
-        weaker = net.users[seats[j].user]
-        if weaker.weight > weight:
-            crossing = (weight * seats[j].depth - weaker.weight * seats[k].depth) / (weaker.weight - weight)
-            handover = min(handover, crossing)
-        if weaker.power_cap < math.inf:
-            room = seats[j].growth * (weaker.power_cap - seats[j].floor_power)
-            ceiling = min(ceiling, room * (1 + 1 / weaker.floor_sinr))
-            weaker_room += room
-        else:
-            weaker_room = math.inf
-    return min(max(handover, level - weaker_room), ceiling)
+        reach = max(min(seats[j].level, _cap_level(net, h, j, level)), level)
+        value += net.users[seats[j].user].weight * math.log1p((reach - level) / (level + seats[j].depth))
+        level = reach
+    return value - level / water  # type: ignore[no-any-return]
 
 
 @inline
@@ -141,11 +192,11 @@ def best_value(net: Network, h: int, price: float) -> float:
     never_inline()
     if stack(net, h) > len(net.noise):
         return -math.inf
-    pour(net, h, 1 / price, math.inf)
+    pour(net, h, 1 / price, math.inf, net.rules.mixed_weights)
     value = below = 0.0
     for k in range(net.groups[h].count):
         user = net.users[net.seats[h, k].user]
-        value += user.weight / user.cache_weight * utility(net, h, k, below) + net.rules.outage_penalty
+        value += user.weight / user.cache_weight * utility(net, h, k, below) + net.rules.admission_value
         below += net.seats[h, k].power
     return value - price * below
 

@@ -22,7 +22,7 @@ SCORINGS_PER_LAP = 12  # scoring touches every cell, so a large network isn't sc
 def _set_prices(net: Network, a: int, action: Floats32) -> None:
     for h, channel in enumerate(net.channels[a]):
         channel.price = math.exp(min(max(action[h, 0], -ACTION_LIMIT), ACTION_LIMIT))
-        channel.charge = 1.5 * min(max(action[h, 1], -ACTION_LIMIT), ACTION_LIMIT)
+        channel.charge = min(max(action[h, 1], -ACTION_LIMIT), ACTION_LIMIT)
 
 
 @macro

@@ -34,9 +34,11 @@ RULES = _record(
     nats_per_value=float,  # values are scores divided by this, so that a nat of rate is worth about 1 to a cell
     fairness_weight=float,
     outage_penalty=float,
+    admission_value=float,  # the penalty, or more where only the minimum rate makes anyone worth serving
     headroom=float,  # cells plan for this multiple of their noise, as their neighbours are about to move too
     rounding_margin=float,  # floors are this multiple of the true ones
-    plain=np.bool_,  # no user cap and near-equal weights, so one user takes all of a channel's spare power
+    mixed_weights=np.bool_,
+    plain=np.bool_,  # no user cap and no mixed weights, so one user takes all of a channel's spare power
 )
 OUTCOME = _record(score=float, served=np.int64, min_utility=float)
 USER = _record(
@@ -65,6 +67,7 @@ SEAT = _record(
     growth=float,  # a unit of power for this user takes this much, as weaker users must rise over it
     depth=float,  # its noise as water-filling sees it, once all floors are met
     floor_power=float,
+    level=float,  # it takes the layers of extra power up to here
     power=float,
 )
 GROUP = _record(count=np.int64, floor_power=float, power=float, price=float, value=float, stale=np.bool_)
@@ -120,15 +123,18 @@ def build(snapshots: Sequence[Snapshot]) -> Network:
     for b, (s, index, (aps, sizes)) in enumerate(zip(snapshots, members, layouts, strict=True)):
         # A nat for one user is worth sum_weight, and also fairness_weight if that user is the one at the minimum.
         nats_per_value = (s.sum_weight + s.fairness_weight / users) * s.cache_weight.mean()
-        coupled = cells > 1
+        coupled, penalty = cells > 1, s.outage_penalty * math.log(2) / nats_per_value
+        mixed_weights = s.cache_weight.max() > MIXED_WEIGHTS * s.cache_weight.min()
         networks.rules[b] = (
             s.min_users_per_channel,
             nats_per_value,
             s.fairness_weight / nats_per_value,
-            s.outage_penalty * math.log(2) / nats_per_value,
+            penalty,
+            max(penalty, 1 - s.sum_weight / (s.sum_weight + s.fairness_weight / users)),
             1.002 if coupled else 1.0,
             1 + (5e-7 if coupled else 1e-11),  # cross gains are single precision
-            s.user_power_w >= s.ap_power_w.max() and s.cache_weight.max() <= MIXED_WEIGHTS * s.cache_weight.min(),
+            mixed_weights,
+            s.user_power_w >= s.ap_power_w.max() and not mixed_weights,
         )
         weight = max(s.sum_weight / nats_per_value, 1e-12)
         _load_users(networks, b, index, sizes, s.ap_power_w[aps], s.cache_weight, s.floor_sinr, weight, s.user_power_w)
@@ -208,7 +214,7 @@ def set_floors(net: Network, min_utility: float) -> None:
         if user.floor_sinr != sinr:
             sinr, nats = user.floor_sinr, math.log1p(user.floor_sinr)
         user.floor_utility = user.cache_weight * nats
-        user.floor_value = user.weight * nats + net.rules.outage_penalty
+        user.floor_value = user.weight * nats + net.rules.admission_value
 
 
 @entry

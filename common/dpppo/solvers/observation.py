@@ -14,7 +14,7 @@ from dpppo.solvers.network import Network
 from dpppo.solvers.power import harm
 
 ROW = np.dtype([(name, np.float32) for name in FEATURES])
-FIRST_STD, LAST_STD = 0.5, 0.06  # the action's noise cools over the episode, as in annealing
+FIRST_STD, LAST_STD = 0.33, 0.06  # the action's noise cools over the episode, as in annealing
 
 
 @inline
@@ -86,7 +86,7 @@ def _own_cell(net: Network, a: int, rows: Records) -> None:
         for u in range(cell.first, cell.end):
             heard += min(net.cross_gain[j, 0, u], 1.0) / size
     budget_price, load, floor_sinr = _log(cell.budget_price + 1e-2), _log(size / channels), _log(floor_sinr)
-    penalty, heard = _log(net.rules.outage_penalty + 0.2), _log(heard + 1e-2)
+    penalty, heard = _log(net.rules.admission_value + 0.2), _log(heard + 1e-2)
     for row in rows:
         row.budget_price, row.load, row.floor_sinr, row.outage_penalty = budget_price, load, floor_sinr, penalty
         row.waiting_share, row.budget_spent, row.open_share = (

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from dpppo.arrays import Floats, Ints, Records
+from dpppo.arrays import Bools, Floats, Ints, Records
 from dpppo.jit import entry, inline, kernel
 from dpppo.radio.rates import SLACK, channel_quality
 from dpppo.radio.result import Allocation
@@ -28,10 +28,10 @@ _LINK = np.dtype(
 
 def oma(snapshot: Snapshot, channel: Ints) -> Allocation:
     """Shares, powers and admission for the given channels, with each cell paying for its harm as in `search`."""
-    best = _coordinate(snapshot, channel, 0.0)
+    best = _coordinate(snapshot, channel, channel >= 0, 0.0)
     first_step = step = 0.1 * _min_utility(snapshot, best)
     while snapshot.fairness_weight and step > 2e-3 * _min_utility(snapshot, best) > 0:
-        trial = _coordinate(snapshot, np.where(best.served, channel, -1), _min_utility(snapshot, best) + step)
+        trial = _coordinate(snapshot, channel, best.served, _min_utility(snapshot, best) + step)
         if trial.score_bps > best.score_bps:
             best, step = trial, 2 * step
         elif step == first_step and snapshot.sum_weight >= snapshot.fairness_weight:
@@ -46,8 +46,8 @@ def _min_utility(s: Snapshot, allocation: Allocation) -> float:
     return float(utilities.min()) if len(utilities) else 0.0
 
 
-def _coordinate(s: Snapshot, channel: Ints, min_utility: float) -> Allocation:
-    seated = np.flatnonzero(channel >= 0)
+def _coordinate(s: Snapshot, channel: Ints, admitted: Bools, min_utility: float) -> Allocation:
+    seated = np.flatnonzero(admitted)
     users = seated[np.lexsort((channel[seated], s.serving_ap[seated]))]
     ap, h = s.serving_ap[users], channel[users]
     bounds = np.append(np.flatnonzero(np.diff(ap * s.channels + h, prepend=-1)), len(users))

@@ -130,7 +130,7 @@ def _try_assignment(net: Network, best: Network, choice: Ints) -> None:
     # Raising the minimum can only lower the sum, so it has to reach at least `low` to beat the best.
     low = net.outcome.min_utility + max(best.outcome.score - score, 0.0) / fairness
     at_low = _score_at(net, best, choice, low)
-    if not _score_at(net, best, choice, low * (1 + 1e-7)) > at_low:
+    if max(_score_at(net, best, choice, low * (1 + 1e-7)), _score_at(net, best, choice, low * 1.01)) <= at_low:
         return
     high = 2 * low
     while _score_at(net, best, choice, high) > at_low:

@@ -89,25 +89,26 @@ def _clear_budget(net: Network, a: int) -> float:
     """Pour every channel at the least price of the budget that keeps within it, and return that price."""
     budget = len(net.noise)
     tolerance = budget * max(net.rules.headroom - 1, 1e-12) / 2
-    low, high = 0.0, math.inf
+    low, high, tries = 0.0, math.inf, 0
     price: float = net.cells[a].budget_price
     while True:
         excess, levels, fall = -float(budget), 0.0, 0.0
         for h, channel in enumerate(net.channels[a]):
             water = 1 / ((channel.price + price) * channel.markup)
-            level = pour(net, h, water, math.inf) * water
+            level = pour(net, h, water, math.inf, True) * water
             excess, levels, fall = excess + net.groups[h].power, levels + level, fall + level * water * channel.markup
         if excess <= 0 and (excess >= -tolerance or price <= max(LEAST_PRICE, low * (1 + 1e-12))):
             return price
         if excess > 0 and not price < DEAF:  # the floors fill the budget, up to rounding
             return price
         low, high = (price, high) if excess > 0 else (low, price)
+        tries += 1
         # Newton's step on 1/levels, which is linear in the price when the channels' prices are equal.
         excess += tolerance / 2
         price = max(price + excess / fall * levels / (levels - excess), LEAST_PRICE) if fall else LEAST_PRICE
         if high <= low * (1 + 1e-12):
             price = high
-        elif not low < price < high:
+        elif not low < price < high or (tries > 8 and tries % 2):
             price = math.sqrt(max(low, LEAST_PRICE) * high) if high < math.inf else 4 * low
 
 
@@ -116,7 +117,7 @@ def publish_as_is(net: Network, a: int) -> None:
     """Publish cell `a`'s sensitivities at the power that it already sends."""
     load_within_budget(net, a)
     for h, channel in enumerate(net.channels[a]):
-        pour(net, h, math.inf, channel.power - net.groups[h].floor_power)
+        pour(net, h, math.inf, channel.power - net.groups[h].floor_power, True)
         _publish(net, h, marginal_value(net, h, net.groups[h].power))
 
 
@@ -186,7 +187,7 @@ def share_out(net: Network) -> bool:
             group = net.groups[h]
             while not stack(net, h) <= channel.power * (1 + 1e-12):
                 leave_seat(net, _costliest(net, h)[0])
-            pour(net, h, math.inf, channel.power - group.floor_power)
+            pour(net, h, math.inf, channel.power - group.floor_power, True)
             if group.power < channel.power * (1 - 1e-9):
                 send(net, a, h, group.power)
                 withdrawn = True

@@ -40,7 +40,7 @@ class Solution:
     def episode(self, policy: Policy, laps: int | None = None) -> None:
         spec = policy.spec
         require_allocator(policy)
-        steps = (laps or policy.config["scenario"]["laps"]) * self.cells
+        steps = (laps or policy.config["scenario"]["allocation_laps"]) * self.cells
         play(
             self._working,
             self._best,

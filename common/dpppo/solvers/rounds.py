@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 
 from dpppo.arrays import Floats, Ints
-from dpppo.jit import entry, inline, kernel, macro
+from dpppo.jit import entry, inline, kernel, macro, never_inline
 from dpppo.solvers.channel import load_cell, marginal_value, stack
 from dpppo.solvers.matching import match
-from dpppo.solvers.network import Network, copy_state, pick, set_floors
+from dpppo.solvers.network import DEAF, Network, copy_state, pick, set_floors
 from dpppo.solvers.power import fill, harm, publish_as_is, send, settle, share_out
 
 OPENING_POWER = 0.5  # what a cell expects of neighbours that haven't had a turn yet
@@ -110,25 +110,54 @@ def fairness_slope(net: Network) -> float:
 def raise_minimum(networks: Network, bests: Network, price_harm: bool) -> None:
     """Honour the minimum-rate term: lift all floors to a common utility for as long as that raises the score."""
     net, best = pick(networks, 0), pick(bests, 0)
-    if net.rules.fairness_weight == 0 or best.outcome.served == 0 or fairness_slope(best) <= 0:
+    fairness, users = net.rules.fairness_weight, len(net.users)
+    if fairness == 0 or best.outcome.served == 0:
         return
-    resolution = 1e-3 if len(net.cells) > 1 else 1e-9
-    step = 0.25 * max(best.outcome.min_utility, 1.0)
-    for _ in range(200):
-        target = best.outcome.min_utility + step
-        raised = _try_minimum(net, best, target, price_harm, True) or _try_minimum(net, best, target, price_harm, False)
-        step *= 1.5 if raised else 0.4
+    # In a crowd, the minimum is a small part of the score, and only a small step can pay.
+    most = _most_utility(best)
+    weighty = fairness * most > 0.25 * users
+    if not (weighty or fairness_slope(best) > 0):
+        return
+    resolution = 2e-3 if len(net.cells) > 1 else 1e-9
+    # Leaving users out can pay, so the score has a peak for each number served. Look along them all, then climb one.
+    copy_state(best, net)
+    target = best.outcome.min_utility
+    while weighty and target < most and net.outcome.score + fairness * (most - target) > best.outcome.score:
+        target = (1.15 if len(net.cells) > 1 else 1.04) * target + 0.02
+        _solve_for_minimum(net, best, target, price_harm, True)
+    step = 0.1 * max(best.outcome.min_utility, 1.0)
+    for _ in range(100):
+        before = best.outcome.score
+        for trial in range(3):  # up with a new matching, up with this one, or back down after passing the peak
+            if best.outcome.score == before:
+                copy_state(best, net)
+                target = max(best.outcome.min_utility + (step if trial < 2 else -step), 0.0)
+                _solve_for_minimum(net, best, target, price_harm, trial == 0)
+        step *= 1.2 if best.outcome.score > before else 0.4
         if step < resolution * best.outcome.min_utility:
             break
 
 
-@macro
-def _try_minimum(net: Network, best: Network, min_utility: float, price_harm: bool, rematch: bool) -> bool:
-    copy_state(best, net)
+@inline
+def _most_utility(net: Network) -> float:
+    """What the best-placed user would get with its AP's whole budget, as the other APs send now."""
+    most = 0.0
+    for u, user in enumerate(net.users):
+        noise = math.inf
+        for h in range(len(net.noise)):
+            noise = min(noise, net.noise[h, u])
+        most = max(most, user.cache_weight * math.log1p(min(user.power_cap, len(net.noise)) / max(noise, 1 / DEAF)))
+    return most
+
+
+@kernel
+def _solve_for_minimum(net: Network, best: Network, min_utility: float, price_harm: bool, rematch: bool) -> None:
+    never_inline()
     set_floors(net, min_utility)
-    for lap in range(3):
-        sweep(net, price_harm, rematch and lap < 2)
-    return keep_if_better(net, best)
+    for lap in range(3 if rematch or len(net.cells) > 1 else 1):
+        rematch_now = rematch and lap < 2
+        sweep(net, price_harm, rematch_now)
+    keep_if_better(net, best)
 
 
 @entry

@@ -24,7 +24,7 @@ class Episodes:
         self._step, self._steps = -cells, laps * cells
         self._seen, self._scores = np.zeros((self.count, self.channels), ROW), np.zeros(self.count)
         # Rewards are of about the same size whatever the network and the penalty.
-        self._reward_unit = self.channels**0.5 * np.maximum(self._networks.rules["outage_penalty"], 2.0)
+        self._reward_unit = self.channels**0.5 * np.maximum(self._networks.rules["admission_value"], 2.0)
         self.rows: Floats32 = self._seen.view(np.float32).reshape(
             self.count * self.channels, -1
         )  # rewritten by each step

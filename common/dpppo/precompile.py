@@ -1,0 +1,20 @@
+"""Compiles every kernel now, rather than on its first use."""
+
+import numpy as np
+
+from dpppo.allocation import METHODS, allocate
+from dpppo.ppo.mlp import NumpyMlp
+from dpppo.radio.snapshot import Snapshot
+from dpppo.solvers.oma import oma
+from dpppo.solvers.stepping import Episodes
+
+
+def precompile() -> None:
+    snapshot = Snapshot([[[1e-6]], [[1e-7]]])
+    Episodes([snapshot], laps=1)
+    for method in METHODS:
+        result = allocate(snapshot, method)
+    allocate(snapshot, "search", previous=(result.channel, result.power_w))
+    oma(snapshot, result.channel)
+    network = NumpyMlp((2, 2, 2), np.zeros(12, np.float32), np.zeros(12, np.float32))
+    network.backward(network.forward(np.zeros((2, 2), np.float32)))

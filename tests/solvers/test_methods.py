@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+
+import dpppo
+from dpppo import InputError, Snapshot
+from support.networks import assert_valid, literal_rates, literal_score, random_snapshot
+
+METHODS = (None, "policy", "jra", "search", "greedy", "random")
+
+
+def mean_score(snapshots, *arguments, **options):
+    return np.mean([dpppo.allocate(s, *arguments, **options).score_bps for s in snapshots])
+
+
+@pytest.mark.parametrize("method", [*METHODS, "optimal"])
+def test_every_allocation_is_valid_and_scores_what_it_says(method):
+    rng = np.random.default_rng(4)
+    for _ in range(250):
+        s = random_snapshot(rng, 1, rng.integers(1, 7)) if method == "optimal" else random_snapshot(rng)
+        result = dpppo.allocate(s, method)
+        assert_valid(s, result.channel, result.power_w)
+        # The literal model has no slack, so users at their floor must be on the right side of it.
+        assert result.score_bps == pytest.approx(
+            literal_score(s, literal_rates(s, result.channel, result.power_w)), rel=1e-7
+        )
+        if method not in ("greedy", "random"):
+            assert result.served[result.power_w > 0].all(), "power is wasted on an unserved user"
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"gain": np.zeros((3, 2, 2))},
+        {"gain": np.ones((3, 2, 2)), "ap_power_w": 0},
+        {"gain": np.ones((6, 2, 2)), "min_rate_bps": 1e12},
+        {"gain": np.ones((60, 2, 1)), "min_sinr_db": -60, "max_users_per_channel": 10**6},
+        {"gain": np.ones((60, 1, 2)), "min_users_per_channel": 40, "max_users_per_channel": 50},
+        {"gain": 10 ** np.random.default_rng(0).uniform(-60, 60, (12, 3, 3)), "noise_w": 1e-90},
+    ],
+)
+def test_extreme_networks(method, values):
+    s = Snapshot(**values)
+    result = dpppo.allocate(s, method)
+    assert_valid(s, result.channel, result.power_w)
+    assert np.isfinite(result.score_bps)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_same_seed_and_any_scale_give_the_same_result(method):
+    s = dpppo.simulate()[0]
+    scaled = s.replace(gain=s.gain * 2.0**40, external_w=s.external_w * 2.0**40, noise_w=s.noise_w * 2.0**40)
+    first, again = dpppo.allocate(s, method, seed=3), dpppo.allocate(scaled, method, seed=3)
+    np.testing.assert_equal((first.channel, first.power_w), (again.channel, again.power_w))
+
+
+def test_the_methods_rank_as_the_docs_say():
+    snapshots = dpppo.simulate("hetnet", 24, seed=7)
+    untrained = dpppo.Policy.load("shipped").untrained()
+    scores = {method: mean_score(snapshots, method) for method in METHODS}
+    assert scores[None] > scores["policy"] > 1.04 * scores["jra"] > scores["greedy"] > scores["random"]
+    assert scores[None] > 0.99 * scores["search"]
+    assert scores["policy"] > 1.03 * mean_score(snapshots, policy=untrained)
+
+
+def test_the_max_min_objective_raises_the_minimum_in_a_network():
+    for s in dpppo.simulate("hetnet", 3, users_per_ap=4, min_users_per_channel=1, min_sinr_db=-10):
+        fair, plain = dpppo.allocate(s.replace(sum_weight=0)), dpppo.allocate(s.replace(fairness_weight=0))
+        assert fair.served.all() and fair.min_rate_bps > 2 * plain.min_rate_bps
+
+
+def test_starting_from_the_last_slot_beats_starting_afresh():
+    slots = dpppo.simulate("hetnet", 8, slots=8)
+    last, warm = dpppo.allocate(slots[0]), []
+    for s in slots[1:]:
+        last = dpppo.allocate(s, kicks=0, previous=(last.channel, last.power_w))
+        warm.append(last.score_bps)
+    assert np.mean(warm) > mean_score(slots[1:], "search", kicks=0)
+
+
+def test_a_previous_allocation_from_other_gains_still_gives_a_valid_one():
+    rng = np.random.default_rng(5)
+    for _ in range(150):
+        s = random_snapshot(rng)
+        old = dpppo.allocate(s.replace(gain=rng.permutation(s.gain), ap_power_w=20), "random")
+        result = dpppo.allocate(s, previous=(old.channel, old.power_w))
+        assert_valid(s, result.channel, result.power_w)
+
+
+def test_a_time_limit_ends_the_kicks():
+    s = dpppo.simulate()[0]
+    assert dpppo.allocate(s, "search", time_limit_s=0).score_bps == dpppo.allocate(s, "search", kicks=0).score_bps
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"method": "jar"}, "did you mean 'jra'"),
+        ({"method": "jra", "refine": True}, "goes with the method policy"),
+        ({"method": "jra", "kicks": 5}, "no kicks"),
+        ({"policy": "nowhere"}, "no policy at"),
+        ({"seed": -1}, "at least 0"),
+    ],
+)
+def test_bad_arguments(options, cause):
+    with pytest.raises(InputError, match=cause):
+        dpppo.allocate(dpppo.simulate("cell")[0], **options)

@@ -1,0 +1,80 @@
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import grpc
+import numpy as np
+import pytest
+
+import dpppo
+from dpppo.policy import SHIPPED
+from dpppo.rpc.auth import credentials
+from dpppo.v1 import allocation_pb2 as pb
+from dpppo.v1 import allocation_pb2_grpc as rpc
+from support.cluster import TOKEN, until
+
+SNAPSHOT = dpppo.simulate()[0]
+
+
+@pytest.fixture
+def client(cluster):
+    shutil.copy(SHIPPED, "policy.safetensors")
+    cluster.listening(
+        cluster.start(
+            ["dpppo", "serve", "--listen", cluster.address, "--policy", "policy.safetensors", "--set", "max_waiting=1"]
+        )
+    )
+    with dpppo.Client(cluster.address, token=TOKEN) as connected:
+        yield connected
+
+
+def refusal(call, *arguments, **options):
+    with pytest.raises(grpc.RpcError) as caught:
+        call(*arguments, **options)
+    return caught.value.code().name, caught.value.details()
+
+
+def test_the_service_answers_as_the_library_does(client):
+    first = dpppo.allocate(SNAPSHOT, "jra")
+    for options in (
+        {},
+        {"method": "policy", "seed": 4},
+        {"method": "jra"},
+        {"kicks": 3, "previous": (first.channel, first.power_w)},
+    ):
+        np.testing.assert_equal(vars(client.allocate(SNAPSHOT, **options)), vars(dpppo.allocate(SNAPSHOT, **options)))
+
+
+def test_bad_requests_name_their_fault(client, cluster):
+    with grpc.insecure_channel(cluster.address) as channel:
+        call = rpc.AllocationServiceStub(channel).Allocate
+        assert refusal(call, pb.AllocateRequest())[0] == "UNAUTHENTICATED"
+        for snapshot, cause in (
+            ({}, "needs the key 'gain'"),
+            ({"gain": pb.Array(shape=[10**9] * 3, values=[1])}, "but 1 numbers"),
+            ({"gain": pb.Array(shape=[1, 1, 1], values=[-60])}, "in dB"),
+        ):
+            code, details = refusal(call, pb.AllocateRequest(snapshot=snapshot), metadata=credentials(TOKEN))
+            assert code == "INVALID_ARGUMENT" and cause in details
+    assert "70 numbers" in refusal(client.allocate, SNAPSHOT, previous=([0], [1.0]))[1]
+
+
+def test_a_deadline_cuts_the_search_and_past_capacity_requests_are_refused(client):
+    with ThreadPoolExecutor(5) as pool:
+        calls = [pool.submit(client.allocate, SNAPSHOT, kicks=10**6, deadline_s=2) for _ in range(5)]
+    outcomes = sorted(call.exception().code().name if call.exception() else "OK" for call in calls)
+    assert outcomes == ["OK"] * 2 + ["RESOURCE_EXHAUSTED"] * 3
+
+
+def test_a_new_policy_is_loaded_without_dropping_a_request_and_a_damaged_one_is_not(client, cluster):
+    def answering_policy():
+        client.allocate(SNAPSHOT, "policy")
+        return client.policy_id
+
+    new = dpppo.Policy.load("shipped").untrained()
+    assert answering_policy() != new.id
+    new.save(Path("policy.safetensors"))
+    until(lambda: answering_policy() == new.id)
+    Path("policy.safetensors").write_bytes(b"half a file")
+    until(lambda: "Keeping policy" in cluster.processes[0].said())
+    assert answering_policy() == new.id
