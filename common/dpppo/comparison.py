@@ -121,6 +121,5 @@ class Comparison:
     def _what_training_adds(self) -> list[str]:
         if not {"policy", "untrained"} <= self.allocations.keys():
             return []
-        return [
-            f"Training adds {self.difference('policy', 'untrained').text(1e-6, '+,.3f')} Mbit/s to the untrained network's score."
-        ]
+        gain = self.difference("policy", "untrained").text(1e-6, "+,.3f")
+        return [f"Training adds {gain} Mbit/s to the untrained network's score."]

@@ -55,7 +55,8 @@ class NomaEnv(gymnasium.Env[Floats32, Floats32]):
             raise gymnasium.error.ResetNeeded("The episode has ended: call reset().")
         if action.shape != self.action_space.shape or not np.isfinite(action).all():
             raise InputError(f"An action must be finite, with shape {self.action_space.shape}.")
-        reward, info = float(self._episode.step(action * np.float32(ACTION_SCALE))[0]), {}
+        reward = float(self._episode.step(action * np.float32(ACTION_SCALE))[0])
+        info: dict[str, Any] = {}
         if self._episode.done:
             allocation = score(self._snapshot, *extract(self._episode.bests, self._snapshot.users))
             info = {"allocation": allocation, "snapshot": self._snapshot}

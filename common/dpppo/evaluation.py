@@ -79,10 +79,12 @@ def compare(
         raise unknown("method", name, runners)
     for name in runners.keys() & (allocators or {}).keys():
         raise InputError(f"Your allocator needs another name than {name!r}, which is a built-in method's.")
-    own = {name: partial(_run_allocator, name, allocator) for name, allocator in (allocators or {}).items()}
+    own: dict[str, Runner] = {
+        name: partial(_run_allocator, name, allocator) for name, allocator in (allocators or {}).items()
+    }
     allocations: dict[str, list[Allocation]] = {}
     seconds: dict[str, list[float]] = {}
-    for name, run in {**own, **{name: runners[name] for name in chosen}}.items():
+    for name, run in (own | {name: runners[name] for name in chosen}).items():
         if name not in own:
             run(_WARM_UP)
         for snapshot in cases.snapshots:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -25,7 +26,7 @@ from dpppo.settings import ENV_PREFIX, load_settings
 
 _POLL_S = 0.1
 _STOP_WAIT_S = 15
-_CHILD_DEFAULTS = {
+CHILD_DEFAULTS = {
     "OPENBLAS_NUM_THREADS": "1",
     # Or glibc gives each freed gradient's pages back to the kernel, and faults them in again for the next.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
@@ -89,9 +90,17 @@ def _chosen(settings: Settings, keys: tuple[str, ...]) -> dict[str, object]:
 class _Child:
     process: subprocess.Popen[str]
     errors: IO[str]  # a second handle on the file that takes its standard error
+    said: str = ""
+
+    def pass_on_warnings(self) -> None:
+        news = self.errors.read()
+        self.said += news
+        for line in news.splitlines():
+            if not line.startswith("Error: "):
+                logging.getLogger(__name__).warning("%s", line)
 
     def failure(self, who: str) -> RunError:
-        status, said = self.process.wait(), self.errors.read().strip()
+        status, said = self.process.wait(), (self.said + self.errors.read()).strip()
         before, found, cause = said.rpartition("Error: ")
         if found and (not before or before.endswith("\n")):
             return RunError(cause)
@@ -105,7 +114,7 @@ class _Child:
 @contextmanager
 def _child(arguments: list[str], settings: dict[str, object], stdout: int | None) -> Iterator[_Child]:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(ENV_PREFIX)}
-    variables = _CHILD_DEFAULTS | inherited | {ENV_PREFIX + key.upper(): str(value) for key, value in settings.items()}
+    variables = CHILD_DEFAULTS | inherited | {ENV_PREFIX + key.upper(): str(value) for key, value in settings.items()}
     with (
         tempfile.TemporaryDirectory() as scratch,
         (log := Path(scratch) / "stderr").open("w") as sink,
@@ -147,4 +156,5 @@ def _supervise(server: _Child, workers: list[_Child], metrics: IO[str], on_itera
         failed = [worker for worker in workers if worker.process.poll() not in (None, 0)]
         if failed and (not started or all(worker.process.poll() is not None for worker in workers)):
             raise failed[-1].failure("A worker")
+        server.pass_on_warnings()
         time.sleep(_POLL_S)

@@ -63,7 +63,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "iterations": 20,
         "rollout_steps": 64,
         "horizon": 64,
-        "step_delay_s": 0.04,
+        "step_delay_s": 0.03,
         "epochs": 1,
         "minibatches": 1,
         "actor_hidden": (16,),

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from dpppo.config import Settings
 from dpppo.errors import InputError, invalid_settings, unknown
+from dpppo.policy import Policy
 from dpppo.presets import PRESETS
 from dpppo.storage import require_version
 from dpppo.tasks import task_class
@@ -34,6 +35,11 @@ def load_settings(source: str | Path | None = None, overrides: Mapping[str, Any]
     for key in scenario:
         if key not in task.scenario_keys():
             raise unknown("setting", key, [*Settings.model_fields, *task.scenario_keys()])
+    if values.get("init_policy"):  # its actor's shape comes with it
+        start = Policy.load(values["init_policy"])
+        values["actor_hidden"] = given.get("actor_hidden", start.spec.actor_hidden)
+        if "view" in start.config["scenario"]:
+            scenario.setdefault("view", start.config["scenario"]["view"])
     try:
         return Settings(**values, scenario=task.resolve_scenario(scenario))
     except ValidationError as error:

@@ -54,8 +54,8 @@ def fetch_status(settings: Settings) -> pb.GetStatusResponse:
 
 def describe_status(status: pb.GetStatusResponse) -> str:
     lines = [
-        f"{status.state.capitalize()}: iteration {status.iteration:,} of {status.iterations:,}, {len(status.workers)} workers, "
-        f"{status.evictions} lost, {status.rejected_gradients} gradients rejected."
+        f"{status.state.capitalize()}: iteration {status.iteration:,} of {status.iterations:,}, "
+        f"{len(status.workers)} workers, {status.evictions} lost, {status.rejected_gradients} gradients rejected."
     ]
     for title, parts in _LINES.items():
         known = [

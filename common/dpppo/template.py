@@ -23,7 +23,8 @@ def config_template(preset: str = "hetnet") -> str:
     if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
     parts = [
-        "# Use it with: dpppo train THIS_FILE\n# Each setting is shown at its preset's value. To change one, remove its #.\n",
+        "# Use it with: dpppo train THIS_FILE",
+        "# Each setting is shown at its preset's value. To change one, remove its #.\n",
         f'format_version = {CONFIG_VERSION}\npreset = "{preset}"\n',
         *_settings(RunConfig, preset),
     ]

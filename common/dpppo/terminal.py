@@ -19,7 +19,8 @@ from dpppo.report.table import printable
 if TYPE_CHECKING:
     from dpppo.config import Settings
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _LINE_EVERY_S = 5
 
 
@@ -85,11 +86,10 @@ def training_progress(settings: Settings) -> Iterator[Callable[[dict[str, Any]],
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    console, latest, last_line = Console(stderr=True), {}, 0.0
+    console, last_line = Console(stderr=True), 0.0
+    latest: dict[str, float] = {}
     columns = (MofNCompleteColumn(), BarColumn(20), TimeElapsedColumn(), TextColumn("{task.description}"))
-    note(
-        f"Training in {settings.out} with {settings.workers} workers. The first run on a machine compiles for half a minute."
-    )
+    note(f"Training in {settings.out} with {settings.workers} workers. A machine's first run compiles first.")
 
     def show(row: dict[str, Any]) -> None:
         nonlocal last_line

@@ -28,7 +28,7 @@ class ParameterServer(rpc.ParameterServerServiceServicer):
 
     async def Train(self, request_iterator: object, context: Context) -> None:  # type: ignore[override]
         first = await context.read()
-        if first is grpc.aio.EOF:  # type: ignore[attr-defined]
+        if first is grpc.aio.EOF:
             return
         if first.hello.protocol_version != PROTOCOL_VERSION:
             await context.abort(
@@ -72,7 +72,7 @@ class ParameterServer(rpc.ParameterServerServiceServicer):
         )
 
     async def _listen(self, member: Member, context: Context) -> None:
-        while (message := await context.read()) is not grpc.aio.EOF:  # type: ignore[attr-defined]
+        while (message := await context.read()) is not grpc.aio.EOF:
             self._team.receive(member, message)
 
     async def _speak(self, member: Member, context: Context) -> None:

@@ -43,7 +43,8 @@ class Trainer:
         normaliser = write_floats(model.observations.normaliser(config.min_feature_std))
         rollouts = await self._ask(workers, read_rollout, True, collect=pb.Collect(steps=steps, normaliser=normaliser))
         if not rollouts:
-            return self._give_up_iteration()
+            self._count_fruitless()
+            return None
         collected = time.monotonic()
 
         # G actor steps and Q critic steps, each on the mean of the workers' gradients.
@@ -58,7 +59,8 @@ class Trainer:
                 model.step(average(gradients, config.weight_by == "samples"), config, learn.actor, learn.critic)
                 losses += [gradient.losses for gradient in gradients] if learn.actor and learn.critic else []
         if not losses:
-            return self._give_up_iteration()
+            self._count_fruitless()
+            return None
 
         # ξ follows the pooled KL between the old policy and the new.
         kls = (await self._ask(rollouts, read_divergence, True, measure=pb.Measure())).values()
@@ -93,7 +95,7 @@ class Trainer:
                 self._faults[worker] = str(error)
         return sound
 
-    def _give_up_iteration(self) -> Any:
+    def _count_fruitless(self) -> None:
         self._fruitless += bool(self._faults)
         if self._fruitless >= MAX_FRUITLESS_ITERATIONS:
             cause = next(iter(self._faults.values()))

@@ -51,7 +51,7 @@ class Collector:
         advantages = estimate_advantages(
             scaled_rewards, values, ended, final_values, config.discount, config.gae_lambda
         )
-        by_row = (np.concatenate(part) for part in (inputs, policies, actions))
+        by_row = np.concatenate(inputs), np.concatenate(policies), np.concatenate(actions)
         returns = (advantages + values[:-1]).ravel()
         batch = Batch(row_counts[: -self.count], *by_row, critic_inputs[: -self.count], advantages.ravel(), returns)
         return batch, Moments.of(rows), self._episode_returns(rewards, ended)

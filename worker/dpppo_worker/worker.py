@@ -65,7 +65,7 @@ class Worker:
         """Run the policy for W steps, or until the coordinator says that enough workers have."""
         config, link, started = self._config, self._link, time.monotonic()
         link.start_rollout()
-        self._agent.normaliser.flat = read_floats(order.normaliser, self._agent.normaliser.size)
+        self._agent.normaliser[:] = read_floats(order.normaliser, self._agent.normaliser.size).reshape(2, -1)
         environments = min(max(round(order.steps / config.horizon), 1), MAX_ENVIRONMENTS)
         if environments != self._collector.count:
             self._collector = self._new_collector(environments)

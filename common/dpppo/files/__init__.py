@@ -34,7 +34,7 @@ def read_survey(path: Path, options: ReadOptions) -> Survey:
     if suffix_of(path, ARRAY_SUFFIXES + TABLE_SUFFIXES) in ARRAY_SUFFIXES:
         from dpppo.files.arrays import read_arrays as read
     else:
-        from dpppo.files.tables import read_table as read  # type: ignore[assignment]
+        from dpppo.files.tables import read_table as read
     try:
         return read(path, options)
     except InputError as error:

@@ -16,7 +16,7 @@ import numpy as np
 from dpppo.errors import InputError, unknown
 from dpppo.files import ARRAY_SUFFIXES, suffix_of
 from dpppo.files.options import ReadOptions
-from dpppo.files.survey import Survey, counted, describe, indices, refuse_losses_as_gains
+from dpppo.files.survey import Survey, counted, describe, indices, refuse_losses_as_gains, sizes
 from dpppo.radio.snapshot import KEYS, MAX_LINKS, PER_SNAPSHOT_KEYS, SCALAR_KEYS, Snapshot, as_array
 from dpppo.storage import require_version, write_atomically
 
@@ -51,7 +51,7 @@ def read_arrays(path: Path, options: ReadOptions) -> Survey:
     require_version(path, np.asarray(stored.pop("format_version", FORMAT_VERSION)).flat[0], FORMAT_VERSION)
     for key in stored.keys() - set(KEYS):
         raise unknown("snapshot key", key, KEYS)
-    if "gain" not in stored:
+    if stored.get("gain") is None:
         raise InputError("it has no 'gain', of shape [users, APs, channels].")
     values = {key: as_array(key, value) for key, value in stored.items() if value is not None}
     values = (_from_matlab(values) if suffix == ".mat" else values) | options.scalars
@@ -62,8 +62,7 @@ def read_arrays(path: Path, options: ReadOptions) -> Survey:
         refuse_losses_as_gains(first.gain)
     _refuse_counting_from_one(first)
     names = [indices(first.users, origin)] * len(snapshots)
-    sizes = (counted(n, thing) for n, thing in ((first.users, "user"), (first.aps, "AP"), (first.channels, "channel")))
-    notes = [f"Read {counted(len(snapshots), 'snapshot')} of {', '.join(sizes)}, with linear gains."]
+    notes = [f"Read {counted(len(snapshots), 'snapshot')} of {sizes(first)}, with linear gains."]
     notes += describe(snapshots, names, values)
     snapshot_names = indices(len(snapshots), origin) if stacked else None
     return Survey(snapshots, notes, snapshot_names, names, indices(first.aps, origin), indices(first.channels, origin))
@@ -100,7 +99,7 @@ def write_arrays(path: Path, values: Arrays) -> None:
             import scipy.io
 
             from_one = {key: values[key] + 1.0 for key in values.keys() & {"serving_ap", "channel"}}
-            scipy.io.savemat(content, values | from_one, oned_as="column")
+            scipy.io.savemat(content, values | from_one, oned_as="column")  # type: ignore[arg-type]
     write_atomically(path, content.getvalue())
 
 

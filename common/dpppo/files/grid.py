@@ -13,9 +13,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
+from bs4 import UnicodeDammit
 from numpy.typing import NDArray
 
 from dpppo.arrays import Bools, Floats, Ints
@@ -70,10 +70,7 @@ def read_grid(path: Path) -> Grid:
 
 
 def _text_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if decoded is None:
-        raise InputError("it is not text: save it as CSV in UTF-8.")
-    text = str(decoded).rstrip("\x1a")
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     try:
         reader = _reader(io.StringIO(text, newline=""), _separator(text))
         for row in reader:
@@ -190,7 +187,7 @@ def _decimal_mark(grid: Grid) -> str | None:
     """The mark in numbers that can't be grouped thousands, if the table has such numbers and they agree."""
     found = (
         re.fullmatch(r"(?![1-9]\d{0,2}[.,]\d{3}$)[-−+]?\d+([.,])\d+([eE][-+]?\d+)?", cell)
-        for cell in grid.cells[:2000].flat
+        for cell in map(str, grid.cells[:2000].flat)
     )
     marks = {number[1] for number in found if number}
     return marks.pop() if len(marks) == 1 else None

@@ -110,7 +110,7 @@ def _wide(grid: Grid, kind: Kind, options: ReadOptions) -> Links:
     else:
         _refuse_cells_without_heading(body, headings)
         skipped = _NOT_APS | {heading_key(name) for name in options.ignore}
-        is_text = texts.any(axis=0) & ~np.isfinite(numbers).any(axis=0)
+        is_text = np.asarray(texts.any(axis=0) & ~np.isfinite(numbers).any(axis=0))
         aps = [i for i in free if heading_key(headings[i]) not in skipped and not is_text[i]]
         names = [headings[i] for i in aps]
     if not aps:
@@ -135,7 +135,7 @@ def _wide_header(grid: Grid, missing: str | None) -> tuple[int | None, Grid]:
     """The header's row, if there is one, and the rows of measurements."""
     top = grid.cells[: 4 * HEADER_WITHIN_ROWS]
     numbers, texts = parse_numbers(top, missing)
-    measured = np.isfinite(numbers[len(top) // 2 :]).any(axis=0)
+    measured = np.asarray(np.isfinite(numbers[len(top) // 2 :]).any(axis=0))
     if len(measured) > 1 and measured[1:].any():
         measured[0] = False  # the corner cell is often empty
     for row in range(min(len(top) - 1, HEADER_WITHIN_ROWS)):
@@ -143,10 +143,10 @@ def _wide_header(grid: Grid, missing: str | None) -> tuple[int | None, Grid]:
         labelled = _COLUMNS.get(corner) in ("user", "snapshot") or (
             corner in _ROW_LABELS and (corner or texts[row + 1, 0])
         )
-        numbered = _counts_up(numbers[row, measured], 2)
+        numbered = _counts_up(numbers[row, int(np.isnan(numbers[row, 0])) :], 2)
         if all_named and (labelled or numbered or (measured.any() and texts[row, measured].all())):
             return row, grid.below(row)
-    has_number = np.isfinite(parse_numbers(top)[0]).any(axis=1) | ~texts.any(axis=1)
+    has_number = np.isfinite(numbers).any(axis=1) | ~texts.any(axis=1)
     return None, grid.take(slice(int(has_number.argmax()), None))
 
 

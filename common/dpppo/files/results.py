@@ -30,7 +30,7 @@ def save_allocations(path: str | Path, survey: Survey, allocations: Sequence[All
 
 def user_columns(survey: Survey, i: int, allocation: Allocation) -> dict[str, list[Any]]:
     snapshot = survey.snapshots[i]
-    heard, channel_names = snapshot.gain.any(axis=(1, 2)), [*survey.channel_names, "-1"]
+    heard, channel_names = snapshot.heard, [*survey.channel_names, "-1"]
     return ({"snapshot": [survey.snapshot_names[i]] * snapshot.users} if survey.snapshot_names else {}) | {
         "user": list(survey.user_names[i]),
         "ap": [survey.ap_names[ap] if known else "" for ap, known in zip(snapshot.serving_ap, heard, strict=True)],

@@ -38,6 +38,10 @@ def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
+def sizes(snapshot: Snapshot) -> str:
+    return f"{counted(snapshot.users, 'user')}, {counted(snapshot.aps, 'AP')}, {counted(snapshot.channels, 'channel')}"
+
+
 def describe(snapshots: Sequence[Snapshot], user_names: Sequence[Sequence[str]], given: Collection[str]) -> list[str]:
     """The defaults that were assumed for the keys not `given`, and the users that no method can serve."""
     defaults = inspect.signature(Snapshot).parameters
@@ -46,7 +50,7 @@ def describe(snapshots: Sequence[Snapshot], user_names: Sequence[Sequence[str]],
     unheard = {
         names[u]: None
         for s, names in zip(snapshots, user_names, strict=True)
-        for u in np.flatnonzero(~s.gain.any(axis=(1, 2)))
+        for u in np.flatnonzero(~s.heard).tolist()
     }
     if unheard:
         notes.append(f"No AP hears these users, so they stay unserved: {listed(list(unheard), 20)}.")

@@ -167,7 +167,7 @@ def _by_ap(links: Links, name: str, options: ReadOptions, senders: Ints) -> Floa
     default: Any = getattr(options, name)
     for ap in senders[np.isnan(values[senders])][: int(default is None)]:
         raise InputError(f"the AP {links.ap_names[ap]!r} has no {name}: fill it in, or give a default with --set.")
-    return np.nan_to_num(values[senders], nan=default or 0.0)
+    return np.asarray(np.nan_to_num(values[senders], nan=default or 0.0))
 
 
 def _serving_aps(links: Links, member: Ints, members: int) -> Ints:

@@ -10,6 +10,7 @@ import numpy as np
 from dpppo.arrays import Floats32, Ints
 from dpppo.ppo.distributions import Categorical, Distribution, Gaussian
 from dpppo.ppo.mlp import make_mlp
+from dpppo.ppo.moments import Moments
 from dpppo.ppo.spec import ModelSpec, parameter_count
 
 MAX_LOG_RATIO = 20.0  # exp() of more could overflow a gradient
@@ -55,7 +56,7 @@ class Agent:
     def __init__(self, spec: ModelSpec, device: str = "cpu") -> None:
         self.spec = spec
         self.parameters, self.gradient = np.zeros((2, spec.size), np.float32)
-        self.normaliser = np.array([np.zeros(spec.features), np.ones(spec.features)], np.float32)
+        self.normaliser = Moments.empty(spec.features).normaliser(1.0)
         self.distribution: Distribution = Categorical() if spec.distribution == "categorical" else Gaussian()
         actor, critic = slice(parameter_count(spec.actor_widths)), slice(spec.actor_size, None)
         self._log_std = slice(actor.stop, spec.actor_size)
@@ -70,7 +71,8 @@ class Agent:
 
     def critic_inputs(self, rows: Floats32, row_counts: Ints) -> Floats32:
         if len(rows) > len(row_counts):
-            rows = np.add.reduceat(rows, first_rows(row_counts)) / row_counts[:, None].astype(np.float32)
+            rows = np.add.reduceat(rows, first_rows(row_counts))
+            rows /= row_counts[:, None]
         return (rows - self.normaliser[0]) * self.normaliser[1]  # type: ignore[no-any-return]
 
     def policy(self, actor_inputs: Floats32, scheduled_log_std: Floats32) -> Floats32:

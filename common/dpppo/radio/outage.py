@@ -17,7 +17,7 @@ def why_unserved(snapshot: Snapshot, allocation: Allocation) -> list[str]:
     served_by_ap = np.bincount(s.serving_ap, allocation.served, s.aps)
     reasons = {
         "": allocation.served,
-        "no AP hears it": ~s.gain.any(axis=(1, 2)),
+        "no AP hears it": ~s.heard,
         "too weak even at full power": (signal_w / (s.external_w + s.noise_w)).max(axis=1) < s.floor_sinr,
         "its AP's channels are full": (served_by_ap >= s.channels * s.max_users_per_channel)[s.serving_ap],
         "drowned by other APs": (signal_w / (co_tier_w + s.external_w + s.noise_w)).max(axis=1) < s.floor_sinr,

@@ -29,7 +29,7 @@ class UrbanModel:
         beyond = np.maximum(decades - np.log10(np.hypot(breakpoint_m, rise_m)), 0)  # where the slope is 40 dB
         los_db = self.los_intercept_db + self.los_slope_db * (decades - beyond) + 40 * beyond + 20 * carrier_decades
         nlos_db = self.nlos_db[0] + self.nlos_db[1] * decades + self.nlos_db[2] * carrier_decades
-        return np.where(line_of_sight, los_db, np.maximum(los_db, nlos_db))
+        return np.asarray(np.where(line_of_sight, los_db, np.maximum(los_db, nlos_db)))
 
     def los_probability(self, distance_m: Floats) -> Floats:
         near: Floats = 18 / np.maximum(distance_m, 18)

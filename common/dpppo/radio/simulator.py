@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,7 +54,7 @@ def _drop(scenario: Scenario, rng: np.random.Generator) -> Iterator[Slot]:
         rng.standard_normal(links) if scenario.shadowing_db or scenario.path_loss != "exponent" else np.zeros(links)
     )
     fading = _fading(scenario, (*links, scenario.channels), rng)
-    rules = {key: getattr(scenario, key) for key in SCALAR_KEYS} | {"noise_w": scenario.channel_noise_w}
+    rules: dict[str, Any] = {key: getattr(scenario, key) for key in SCALAR_KEYS} | {"noise_w": scenario.channel_noise_w}
     step_m = scenario.speed_m_s * scenario.slot_s
     heading = np.exp(2j * np.pi * rng.random(users))
     while True:
@@ -90,7 +91,8 @@ def _hexagonal_grid(count: int) -> Positions:
 
 
 def _uniform_in_ring(inner_m: float, outer_m: float, count: int, rng: np.random.Generator) -> Positions:
-    return np.sqrt(rng.uniform(inner_m**2, outer_m**2, count)) * np.exp(2j * np.pi * rng.random(count))
+    direction: Positions = np.exp(2j * np.pi * rng.random(count))
+    return direction * np.sqrt(rng.uniform(inner_m**2, outer_m**2, count))
 
 
 def _loads(scenario: Scenario, rng: np.random.Generator) -> Ints:
@@ -107,7 +109,8 @@ def _mean_gain(scenario: Scenario, distance_m: Floats, obstruction: Floats, shad
         gain: Floats = np.maximum(distance_m, scenario.min_distance_m) ** -scenario.path_loss_exponent
         return gain * 10 ** (shadow * scenario.shadowing_db / 10) if scenario.shadowing_db else gain
     model = URBAN_MODELS[scenario.path_loss]
-    chance = {"random": model.los_probability(distance_m), "always": 1.0, "never": 0.0}[scenario.line_of_sight]
+    by_chance = scenario.line_of_sight == "random"
+    chance = model.los_probability(distance_m) if by_chance else float(scenario.line_of_sight == "always")
     line_of_sight = obstruction < chance
     sigma_db = np.where(line_of_sight, *model.shadowing_db) if scenario.shadowing_db is None else scenario.shadowing_db
     return 10 ** ((shadow * sigma_db - model.loss_db(distance_m, scenario.carrier_ghz, line_of_sight)) / 10)

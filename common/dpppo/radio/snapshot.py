@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dpppo.arrays import Floats, Ints
+from dpppo.arrays import Bools, Floats, Ints
 from dpppo.errors import InputError, unknown
 
 MAX_LINKS = 2**28  # users × APs × channels: 2 GiB of gains
@@ -57,7 +57,10 @@ class Snapshot:
         outage_penalty: float = 3.0,
     ) -> None:
         self.gain = _gains(gain)
-        self.users, self.aps, self.channels = users, aps, channels = self.gain.shape
+        users, aps, channels = self.gain.shape
+        self.users: int = users
+        self.aps: int = aps
+        self.channels: int = channels
         self.external_w = _array("external_w", external_w, {"users": users, "channels": channels})
         self.cache_weight = _array("cache_weight", cache_weight, {"users": users}, positive=True)
         self.ap_power_w = _array("ap_power_w", ap_power_w, {"APs": aps})
@@ -110,7 +113,12 @@ class Snapshot:
     def floor_sinr(self) -> Floats:
         """[users]: the SINR that meets both `min_sinr_db` and `min_rate_bps`."""
         floor_bits = np.minimum(self.min_rate_bps / self.channel_bandwidth_hz, 500)
-        return np.maximum(10 ** (self.min_sinr_db / 10), np.expm1(floor_bits * math.log(2)))  # type: ignore[no-any-return]
+        return np.maximum(10 ** (self.min_sinr_db / 10), np.expm1(floor_bits * math.log(2)))
+
+    @property
+    def heard(self) -> Bools:
+        """[users]: whether any AP reaches the user at all."""
+        return np.asarray(self.gain.any(axis=(1, 2)))
 
     @property
     def users_without_seat(self) -> int:

@@ -31,7 +31,7 @@ def write_report(folder: RunFolder, policy: Policy, findings: list[Section]) -> 
     rows = folder.read_metrics()
     last = rows[-1] if rows else {"iteration": 0, "elapsed_seconds": 0, "workers": 0}
     lead = (
-        f"{last['iteration']:,} iterations and {policy.env_steps:,} environment steps in {last['elapsed_seconds']:,.0f} s, "
+        f"{last['iteration']:,} iterations and {policy.env_steps:,} steps in {last['elapsed_seconds']:,.0f} s, "
         f"with {last['workers']} workers at the end. {sum(row['preempted'] for row in rows):,} rollouts were preempted."
     )
     curves = Section("Learning", figures=[_learning_curves(rows)] if rows else [])

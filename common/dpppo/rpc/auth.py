@@ -58,7 +58,7 @@ def credentials(token: str) -> tuple[tuple[str, str]]:
     return (("authorization", f"Bearer {token}"),)
 
 
-class RequireToken(grpc.aio.ServerInterceptor):  # type: ignore[type-arg]
+class RequireToken(grpc.aio.ServerInterceptor):
     """Refuses a call without the token before reading any of its messages."""
 
     def __init__(self, token: str) -> None:

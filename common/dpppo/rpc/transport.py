@@ -53,11 +53,15 @@ def is_loopback(address: str) -> bool:
 def open_channel(settings: Settings, max_message_bytes: int) -> grpc.Channel:
     """A channel to `settings.server`, with TLS if there is a CA or a certificate."""
     host_of(settings.server)
-    options = (*_BOTH_ENDS, *_CLIENT, ("grpc.max_receive_message_length", max_message_bytes))
+    options = client_options(max_message_bytes)
     ca, key, cert = _tls_files(settings)
     if ca or cert:
         return grpc.secure_channel(settings.server, grpc.ssl_channel_credentials(ca, key, cert), options)
     return grpc.insecure_channel(settings.server, options)
+
+
+def client_options(max_message_bytes: int) -> list[tuple[str, Any]]:
+    return [*_BOTH_ENDS, *_CLIENT, ("grpc.max_receive_message_length", max_message_bytes)]
 
 
 def server_options(max_message_bytes: int) -> list[tuple[str, Any]]:
@@ -82,4 +86,4 @@ def bind(server: grpc.aio.Server, address: str, settings: Settings | None = None
 
 
 def _tls_files(settings: Settings) -> tuple[bytes | None, ...]:
-    return tuple(path and path.read_bytes() for path in (settings.tls_ca, settings.tls_key, settings.tls_cert))
+    return tuple(path.read_bytes() if path else None for path in (settings.tls_ca, settings.tls_key, settings.tls_cert))

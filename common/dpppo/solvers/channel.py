@@ -40,7 +40,7 @@ def leave_seat(net: Network, u: int) -> None:
 
 @inline
 def planned_noise(net: Network, h: int, u: int, headroom: float) -> float:
-    return max(net.noise[h, u], 1 / DEAF) * headroom  # type: ignore[no-any-return]  # sums can round below zero
+    return max(net.noise[h, u], 1 / DEAF) * headroom  # sums can round below zero
 
 
 @inline
@@ -136,7 +136,7 @@ def _fill_to_levels(net: Network, h: int) -> tuple[float, bool]:
 
 @kernel
 def _find_levels_under_caps(net: Network, h: int, water: float, most_extra: float) -> None:
-    """From the weakest seat up, its best level given the weaker seats' response. There may be two peaks: scan, then zoom."""
+    """From the weakest seat up, its best level given the weaker seats' response. It may have two peaks."""
     never_inline()
     seats = net.seats[h]
     for k in range(net.groups[h].count - 2, -1, -1):

@@ -36,7 +36,7 @@ def _step(net: Network, best: Network, step: int, action: Floats32) -> None:
     if cells == 1:  # with no one to harm, prices steer the matching alone
         for channel in net.channels[a]:
             channel.markup, channel.price = channel.price, 0.0
-    match(net, a, True)
+    match(net, a)
     for channel in net.channels[a]:
         channel.markup = 1.0
     for j in net.neighbours[a, : 1 if step < 0 else cells]:

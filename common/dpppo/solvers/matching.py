@@ -15,8 +15,8 @@ MAX_PASSES = 12
 
 
 @kernel
-def match(net: Network, a: int, regroup: bool) -> None:
-    """Move, swap and displace users, and if `regroup` also trade, close and open channels, until nothing gains."""
+def match(net: Network, a: int) -> None:
+    """Move, swap and displace users, and trade, close and open channels, until nothing gains."""
     never_inline()
     load_within_budget(net, a)
     for h, channel in enumerate(net.channels[a]):
@@ -24,14 +24,14 @@ def match(net: Network, a: int, regroup: bool) -> None:
         net.groups[h].stale = True
     update_offers(net, a)
     for _ in range(MAX_PASSES):
-        if not (_move_users(net, a) or (regroup and _move_groups(net, a))):
+        if not (_move_users(net, a) or _move_groups(net, a)):
             break
 
 
 @inline
 def _places(net: Network, a: int, count: int) -> int:
     """Users that a group of `count` ties up: under min_users, unserved users fill it, with no power."""
-    return max(count, min(net.rules.min_users, net.cells[a].end - net.cells[a].first)) if count else 0  # type: ignore[no-any-return]
+    return max(count, min(net.rules.min_users, net.cells[a].end - net.cells[a].first)) if count else 0
 
 
 @inline

@@ -18,8 +18,8 @@ FIRST_STD, LAST_STD = 0.33, 0.06  # the action's noise cools over the episode, a
 
 
 @inline
-def _log(value: float) -> float:
-    return 0.5 * math.log(np.float32(min(max(value, 1e-4), 1e4)))
+def _log(value: float | np.float32) -> float:
+    return 0.5 * math.log(np.float32(min(max(float(value), 1e-4), 1e4)))
 
 
 @kernel

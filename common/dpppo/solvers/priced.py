@@ -12,12 +12,10 @@ from dpppo.policy import Policy
 from dpppo.radio.snapshot import Snapshot
 from dpppo.solvers.episode import play
 from dpppo.solvers.features import ACTIONS, FEATURES
-from dpppo.solvers.kicks import DISTORTIONS, plan_kicks, play_kicks
+from dpppo.solvers.kicks import plan_kicks, play_kicks
 from dpppo.solvers.network import Network, build, fork
 from dpppo.solvers.observation import ROW
 from dpppo.solvers.rounds import finish, play_rounds, raise_minimum, resume
-
-LAPS = np.array([1, 3, 0])
 
 
 class Solution:
@@ -57,12 +55,14 @@ class Solution:
 
     def kick(self, count: int, deadline: float | None = None) -> None:
         """`count` kicks, or as many of them as fit before `deadline`, a value of `time.monotonic()`."""
-        kicks, current = plan_kicks(self._working, count, self._rng), fork(self._best)
-        stride = max(count, 1) if deadline is None else 4
-        for first in range(0, count, stride):
-            if deadline is not None and time.monotonic() >= deadline:
-                break
-            play_kicks(self._working, current, self._best, kicks[first : first + stride], DISTORTIONS, LAPS)
+        current, stride = fork(self._best), count if deadline is None else 2
+        for kicks, noise in plan_kicks(self._working, count, self._rng):
+            for first in range(0, len(kicks), stride):
+                if deadline is not None and time.monotonic() >= deadline:
+                    return
+                play_kicks(
+                    self._working, current, self._best, kicks[first : first + stride], noise[first : first + stride]
+                )
 
     def allocation(self) -> tuple[Ints, Floats]:
         return extract(self._best, self._snapshot.users)

@@ -33,7 +33,7 @@ def take_turn(net: Network, a: int, price_harm: bool, rematch: bool) -> None:
     if price_harm:
         charge_for_harm(net, a)
     if rematch:
-        match(net, a, True)
+        match(net, a)
     fill(net, a)
 
 

@@ -33,11 +33,11 @@ class Episodes:
 
     @property
     def done(self) -> bool:
-        return self._step == self._steps
+        return bool(self._step == self._steps)
 
     def step(self, actions: Floats32) -> Floats32:
         """Takes an action for each of `rows`, and returns each network's change in score."""
         before, by_network = self._scores.copy(), actions.reshape(self.count, self.channels, len(ACTIONS))
         advance(self._networks, self.bests, self._step, self._steps, by_network, self._seen, self._scores)
         self._step += 1
-        return ((self._scores - before) / self._reward_unit).astype(np.float32)
+        return np.asarray((self._scores - before) / self._reward_unit, np.float32)

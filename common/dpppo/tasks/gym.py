@@ -46,13 +46,10 @@ class GymEnvironments:
         results = [env.step(action) for env, action in zip(self._envs, self._in_space(actions), strict=True)]
         observations, rewards, terminated, truncated, _ = zip(*results, strict=True)
         self._observations, ended = list(observations), np.array([terminated, truncated], bool)
-        for i in np.flatnonzero(ended[0] | ended[1]):
-            self._observations[i] = None
         timed_out = ended[1] & ~ended[0]
         cut_short = self._as_rows([observations[i] for i in np.flatnonzero(timed_out)]) if timed_out.any() else None
-        for i, observation in enumerate(self._observations):
-            if observation is None:
-                self._observations[i] = self._envs[i].reset()[0]
+        for i in np.flatnonzero(ended[0] | ended[1]):  # only now, as a reset may overwrite the last observation
+            self._observations[i] = self._envs[i].reset()[0]
         return Transition(np.array(rewards, np.float32).reshape(-1), ended[0], timed_out, cut_short)
 
     def _as_rows(self, observations: list[Any]) -> Observations:

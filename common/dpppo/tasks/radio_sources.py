@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -12,6 +12,7 @@ import numpy as np
 
 from dpppo.errors import InputError
 from dpppo.files.options import ReadOptions
+from dpppo.files.survey import counted, sizes
 from dpppo.radio import holdout, variants
 from dpppo.radio.cases import Cases
 from dpppo.radio.scenario import Scenario
@@ -30,7 +31,7 @@ class Source(Protocol):
     def __init__(self, values: dict[str, Any], seed: int) -> None: ...
 
     @staticmethod
-    def keys() -> Collection[str]: ...
+    def keys() -> set[str]: ...
 
     @staticmethod
     def resolve(values: dict[str, Any]) -> dict[str, Any]: ...
@@ -53,7 +54,7 @@ class Simulated:
         self.scenario, self._seed = Scenario.model_validate(values), seed
 
     @staticmethod
-    def keys() -> Collection[str]:
+    def keys() -> set[str]:
         return {*Scenario.model_fields, "sites"}
 
     @staticmethod
@@ -90,7 +91,7 @@ class Simulated:
 
 def simulated_cases(scenario: Scenario, count: int, rng: np.random.Generator) -> Cases:
     slots = list(islice(time_slots(scenario, rng), count))
-    about = f"{count} fresh snapshots of {scenario.aps} APs, {slots[0].snapshot.users} users and {scenario.channels} channels."
+    about = f"Simulated {counted(count, 'snapshot')} of {sizes(slots[0].snapshot)}."
     return Cases([slot.snapshot for slot in slots], [about], slots[0], scenario.slots)
 
 
@@ -99,7 +100,7 @@ class Measured:
         self._values, self._seed = values, seed
 
     @staticmethod
-    def keys() -> Collection[str]:
+    def keys() -> set[str]:
         return {*ReadOptions.model_fields, "data", "data_sha256"}
 
     @staticmethod

@@ -1,0 +1,49 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+# Training needs no PyTorch. The tests check our gradients against it, with its CPU build unless there is a GPU.
+TORCH := torch==2.13.0
+TORCH_INDEX := $(if $(shell command -v nvidia-smi),,--extra-index-url https://download.pytorch.org/whl/cpu --retries 0)
+
+IMAGE ?= dpppo:local
+
+.PHONY: setup train test lint generated kube-image kube-secret
+
+setup: $(VENV)/.installed
+
+train: setup
+	$(BIN)/dpppo train hetnet --out runs/hetnet --max-seconds 100
+
+test: $(VENV)/.dev
+	$(BIN)/pytest
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+generated: $(VENV)/.dev
+	PATH=$(BIN):$$PATH tools/generate_stubs.sh
+	$(BIN)/python tools/build_dashboard.py > deploy/monitoring/dashboard.json
+
+kube-image:
+	docker build -f deploy/Dockerfile -t $(IMAGE) .
+	docker push $(IMAGE)
+	sed -i.old -E 's|newName: .*, newTag: .*}|newName: $(shell echo $(IMAGE) | sed -E 's/:([^:/]+)$$/, newTag: "\1"/')}|' deploy/kustomization.yaml
+	rm deploy/kustomization.yaml.old
+
+kube-secret:
+	openssl rand -hex 32 | kubectl -n dpppo create secret generic dpppo-token --from-file=token=/dev/stdin \
+		--dry-run=client -o yaml | kubectl apply --server-side --field-manager=make -f -
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.installed
+	$(BIN)/pip install --quiet $(TORCH_INDEX) $(TORCH)
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@

@@ -1,0 +1,162 @@
+"""Tables as people save and type them: the clean file's result, or a message with the cause."""
+
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+import dpppo
+from dpppo import InputError
+from dpppo.files import grid
+
+RADIO = {"channel_bandwidth_hz": 1e6, "ap_power_w": 0.1, "channels": 2, "reference_power_dbm": 20}
+LONG = "user,ap,rssi_dbm\nann,A,-60.5\nann,B,-80\nbob,A,-75.25\nbob,B,-55\ncy,A,-70\n"
+WIDE = "user,A,B\nann,-60.5,-80\nbob,-75.25,-55\ncy,-70,\n"
+GAIN_DB = np.array([[-80.5, -100], [-95.25, -75], [-90, -np.inf]])
+
+RESAVED = {
+    "clean": lambda text: text,
+    "semicolons and decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": lambda text: text.replace("-60.5", '"-60,5"').replace("-75.25", '"-75,25"'),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "aligned with spaces": lambda text: text.replace(",", "   "),
+    "spaces and CRLF": lambda text: text.replace(",", " , ").replace("\n", " \r\n"),
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "header case": lambda text: text.replace("user", "User").replace("ap,rssi_dbm", "AP,RSSI (dBm)"),
+    "empty rows": lambda text: "\n" + text.replace("\nbob", "\n\n,,\nbob") + "\n\n",
+    "title": lambda text: "Survey of floor 2, March\nSite:,4\n\n" + text,
+    "comments": lambda text: "# exported\n" + text + "# end\n",
+    "empty first column": lambda text: "".join(f",{line}\n" for line in text.splitlines()),
+    "extra column": lambda text: "".join(
+        f"{line},{'ok' if i else 'remark'}\n" for i, line in enumerate(text.splitlines())
+    ),
+    "typeset minus and units": lambda text: text.replace("-80", "−80 dBm"),
+    "header twice": lambda text: text + text,
+}
+
+
+def load(text, name="table.csv", encoding="utf-8", **options):
+    Path(name).write_bytes(text.encode(encoding))
+    return dpppo.load(name, **RADIO | options)
+
+
+def assert_is_the_survey(survey):
+    (snapshot,) = survey.snapshots
+    np.testing.assert_allclose(snapshot.gain, 10 ** (GAIN_DB / 10)[..., None].repeat(2, axis=2))
+    assert (survey.user_names, survey.ap_names) == ([["ann", "bob", "cy"]], ["A", "B"])
+    assert snapshot.noise_w == pytest.approx(10**-13.7) and snapshot.serving_ap.tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("change", RESAVED)
+@pytest.mark.parametrize("table", [LONG, WIDE], ids=["long", "wide"])
+def test_ordinary_variants_give_the_clean_result(table, change):
+    assert_is_the_survey(load(RESAVED[change](table), values="rssi_dbm"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_other_encodings(encoding):
+    assert load(LONG.replace("ann", "Anné"), encoding=encoding).user_names[0][0] == "Anné"
+
+
+def test_a_worksheet_with_a_title():
+    book = openpyxl.Workbook()
+    for row in [["Survey"], [], ["user", "A", "B"], ["ann", -60.5, -80], ["bob", "-75,25", -55], ["cy", -70, None]]:
+        book.active.append(row)
+    book.create_sheet("notes").append(["nothing here"])
+    book.save("table.xlsx")
+    assert_is_the_survey(dpppo.load("table.xlsx", values="rssi_dbm", **RADIO))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "-60,100,-80\n-75,100,-55\n100,100,100\n",
+        "0,1,2\n-60,100,-80\n-75,,-55\n100,100,100\n",
+        ",0,1,2\n0,-60,,-80\n1,-75,,-55\n2,,,\n",
+    ],
+)
+def test_wide_tables_with_no_names(text):
+    survey = load(text, values="rssi_dbm", missing=100)
+    assert (survey.user_names, survey.ap_names) == ([["0", "1", "2"]], ["0", "2"])
+    assert "stay unserved: 2." in " ".join(survey.notes)
+    assert dpppo.allocate(survey.snapshots[0]).served.tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize(("kind", "value"), [("gain", 1e-8), ("gain_db", -80), ("path_loss_db", 80), ("rsrp_dbm", -60)])
+def test_each_kind_of_value(kind, value):
+    assert load(f"user,ap,{kind}\nu,a,{value}\n").snapshots[0].gain[0, 0, 0] == pytest.approx(1e-8)
+
+
+def test_optional_columns_snapshots_channels_and_interferers():
+    rows = ["Snapshot;user;ap;channel;gain_db;serving_ap;min_rate_bps;cache_weight;ap_power_w;operator"]
+    for snapshot, users in (("mon", "uv"), ("tue", "v")):
+        for user, ap, channel in np.array(np.meshgrid(list(users), ["a", "b", "macro"], ["11", "6"])).reshape(3, -1).T:
+            gain_db, power_w = {"a": (-60, "0,5"), "b": (-70, "2"), "macro": (-100, "40")}[ap]
+            rows.append(
+                f"{snapshot};{user};{ap};{channel};{gain_db - (channel == '11') * 10};B;1.500;1,25;{power_w};me"
+            )
+    survey = load("\n".join(rows), interferer="Macro")
+    first, second = survey.snapshots
+    assert (survey.snapshot_names, survey.user_names, survey.channel_names) == (
+        ["mon", "tue"],
+        [["u", "v"], ["v"]],
+        ["6", "11"],
+    )
+    assert (first.serving_ap.tolist(), first.ap_power_w.tolist(), second.min_rate_bps[0], second.cache_weight[0]) == (
+        [1, 1],
+        [0.5, 2],
+        1500,
+        1.25,
+    )
+    np.testing.assert_allclose(second.external_w, [[2e-9, 2e-10]])
+    assert "Ignored the columns operator." in survey.notes
+    dpppo.save_allocations("out.npz", survey, [dpppo.allocate(s) for s in survey.snapshots])
+    assert (np.load("out.npz")["channel"] >= 0).tolist() == [[True, True], [False, True]]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        (LONG, dict.fromkeys(RADIO), "channel_bandwidth_hz, ap_power_w, channels, reference_power_dbm"),
+        (WIDE, {}, "--values"),
+        (LONG + "ann,A,-61\n", {}, "lines 2 and 7 give different values for the same link"),
+        (LONG.replace("rssi_dbm", "gain"), {}, "Is it gain_db"),
+        (LONG.replace("rssi_dbm", "gain").replace("-", ""), {}, "path loss in dB"),
+        (LONG.replace("rssi_dbm", "path_loss_db"), {}, "gain_db"),
+        (LONG.replace("-80", "100"), {}, "line 3 has 100 for AP B.*--missing"),
+        (LONG.replace("-80", "low"), {}, "line 3 has 'low'"),
+        (WIDE.replace("-80", "low"), {"values": "rssi_dbm"}, "line 2 has 'low' under AP B"),
+        (LONG.replace(".", ","), {}, "line 2 has more cells than the header"),
+        (LONG.replace("bob,B", ",B"), {}, "line 5 has no user"),
+        (LONG.replace("rssi_dbm", "level"), {}, "needs a column named"),
+        (WIDE.replace("B", "a"), {"values": "rssi_dbm"}, "two columns for the AP 'A'"),
+        ("user,0,1,serving_ap\nu,-60,-70,1\nv,-70,-60,2\n", {"values": "rssi_dbm"}, "counted from 0 or 1"),
+        ("user;ap;gain_db;min_rate_bps\nu;a;-60;1,500\n", {}, "decimal or thousands"),
+        (LONG, {"interferer": "C"}, "Unknown interferer"),
+        ("user,ap,gain\n", {}, "no rows"),
+        ("\n\n", {}, "empty"),
+        ("user,ap,gain\n" + "".join(f"u{i},a{i},1e-9\n" for i in range(400)), {"channels": 10_000}, "over the limit"),
+    ],
+)
+def test_what_is_unclear_is_refused_with_its_cause(text, options, cause):
+    with pytest.raises(InputError, match=cause):
+        load(text, **options)
+
+
+def test_a_table_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(grid, "MAX_CELLS", 10)
+    with pytest.raises(InputError, match="over 10 cells"):
+        load(LONG)
+
+
+def test_names_stay_text_in_every_output():
+    survey = load(LONG.replace("ann", "=1+1").replace("bob", "<script>alert(1)</script>").replace(",A,", ",$\\oops$,"))
+    allocations = [dpppo.allocate(survey.snapshots[0])]
+    for name in ("out.csv", "out.xlsx"):
+        dpppo.save_allocations(name, survey, allocations)
+    dpppo.save_report("out.html", survey, allocations)
+    assert "'=1+1" in pd.read_csv("out.csv")["user"].tolist()
+    assert ("=1+1", "s") in [(cell.value, cell.data_type) for cell in openpyxl.load_workbook("out.xlsx").active["A"]]
+    assert "<script" not in Path("out.html").read_text() and "&lt;script&gt;" in Path("out.html").read_text()

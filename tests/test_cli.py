@@ -1,0 +1,68 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import dpppo as library
+from support.cluster import dpppo
+
+
+def test_simulate_then_allocate_gives_what_the_api_does():
+    assert dpppo("simulate", "hetnet", "--snapshots", 3, "--seed", 5, "--out", "in.npz").returncode == 0
+    done = dpppo(
+        "allocate", "in.npz", "--method", "search", "--set", "ap_power_w=2", "--out", "out.npz", "--report", "out.html"
+    )
+    assert "3 snapshots of 70 users, 7 APs, 5 channels" in done.stderr and "mean" in done.stdout
+    expected = [library.allocate(s.replace(ap_power_w=2), "search") for s in library.simulate("hetnet", 3, seed=5)]
+    np.testing.assert_equal(
+        dict(np.load("out.npz")), {key: [vars(one)[key] for one in expected] for key in vars(expected[0])}
+    )
+    assert "why unserved" in Path("out.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("allocate nan.npz", "is NaN"),
+        ("allocate missing.npz", "no file"),
+        ("allocate good.npz --set colour=red", "Unknown setting 'colour'"),
+        ("allocate good.npz --out good.npz", "is the input"),
+        ("allocate good.npz --out result.doc", "must end in"),
+        ("allocate good.npz --policy good.npz", "not a dpppo policy"),
+        ("evaluate cell --set min_sinr_db=high", "min_sinr_db"),
+        ("simulate --snapshots 0 --out a.npz", "from 1 to"),
+        ("train --env Nonesuch-v0", "Gymnasium can't make"),
+        ("train --workers 0", "workers"),
+        ("init --out good.npz", "File exists"),
+        ("status --server nowhere", "HOST:PORT"),
+        ("reproduce 11", "Unknown figure"),
+    ],
+)
+def test_bad_input_gets_one_sentence(arguments, cause):
+    np.savez("good.npz", gain=np.full((2, 1, 1), 1e-6))
+    np.savez("nan.npz", gain=np.full((2, 1, 1), np.nan))
+    before, done = Path("good.npz").read_bytes(), dpppo(*arguments.split())
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert done.stderr.splitlines()[-1].startswith("Error: ") and cause in done.stderr.splitlines()[-1]
+    assert Path("good.npz").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("module", "unwanted"),
+    [
+        ("dpppo.cli", "numpy pydantic"),
+        ("dpppo_server.app, dpppo.tasks.radio", "numba matplotlib pandas"),
+        ("dpppo_worker.app, dpppo.tasks.radio", "torch matplotlib pandas gymnasium"),
+    ],
+)
+def test_each_program_imports_only_what_it_runs(module, unwanted):
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", f"import sys, {module}; print(*sys.modules)"], text=True
+    ).split()
+    assert not set(unwanted.split()) & set(loaded)
+
+
+def test_every_public_name_loads():
+    assert all(getattr(library, name).__name__ == name for name in library.__all__)
