@@ -2,10 +2,6 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-# Training needs no PyTorch. The tests check our gradients against it, with its CPU build unless there is a GPU.
-TORCH := torch==2.13.0
-TORCH_INDEX := $(if $(shell command -v nvidia-smi),,--extra-index-url https://download.pytorch.org/whl/cpu --retries 0)
-
 IMAGE ?= dpppo:local
 
 .PHONY: setup train test lint generated kube-image kube-secret
@@ -43,7 +39,8 @@ $(VENV)/.installed: pyproject.toml
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+# Training needs no PyTorch. The tests check our gradients against it.
 $(VENV)/.dev: $(VENV)/.installed
-	$(BIN)/pip install --quiet $(TORCH_INDEX) $(TORCH)
+	tools/install_torch.sh $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@

@@ -14,8 +14,7 @@ PEER = ROOT / "benchmarks/.peers/bin/python"
 
 def install_peer():
     subprocess.run([sys.executable, "-m", "venv", PEER.parents[1]], check=True)
-    cpu_torch = ["--extra-index-url", "https://download.pytorch.org/whl/cpu", "--retries", "0"]
-    subprocess.run([PEER, "-m", "pip", "install", "-qq", *cpu_torch, "torch==2.13.0"], check=True)
+    subprocess.run([ROOT / "tools/install_torch.sh", PEER], check=True)
     subprocess.run([PEER, "-m", "pip", "install", "-qq", "stable-baselines3"], check=True)
 
 

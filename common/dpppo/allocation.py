@@ -90,7 +90,7 @@ def choose_method(method: str | None, has_policy: bool, refine: bool) -> tuple[s
 
 def default_kicks(cells: int, channels: int) -> int:
     """One cell has no neighbours to be stuck with, and many channels average out each other's bad luck."""
-    return 2 * cells * min(max(channels, 4), 8) if cells > 1 else 8
+    return 3 * cells * min(max(channels, 4), 8) if cells > 1 else 8
 
 
 def as_policy(policy: PolicySource | None) -> Policy:

@@ -109,7 +109,7 @@ def _built_in(policy: Policy, seed: int) -> dict[str, Runner]:
         "refined": partial(learned, policy=policy, refine=True),
         "untrained": partial(learned, policy=policy.untrained()),
         **plain,
-        "oma": lambda snapshot: oma(snapshot, plain["search"](snapshot).channel),
+        "oma": partial(oma, seed=seed),
     }
 
 

@@ -5,7 +5,6 @@ import numpy as np
 from dpppo.allocation import METHODS, allocate
 from dpppo.ppo.mlp import NumpyMlp
 from dpppo.radio.snapshot import Snapshot
-from dpppo.solvers.oma import oma
 from dpppo.solvers.stepping import Episodes
 
 
@@ -15,6 +14,5 @@ def precompile() -> None:
     for method in METHODS:
         result = allocate(snapshot, method)
     allocate(snapshot, "search", previous=(result.channel, result.power_w))
-    oma(snapshot, result.channel)
     network = NumpyMlp((2, 2, 2), np.zeros(12, np.float32), np.zeros(12, np.float32))
     network.backward(network.forward(np.zeros((2, 2), np.float32)))

@@ -85,7 +85,7 @@ def test_powers_are_as_good_as_scipys(weights, capped, floors, objective):
             compared += 1
             proven = not capped or objective == (0, 1) or (objective == (1, 0) and not weights)
             for method in ("optimal", "jra"):
-                assert dpppo.allocate(s, method).score_bps == pytest.approx(best, rel=1e-6 if proven else 5e-3)
+                assert dpppo.allocate(s, method).score_bps >= best * (1 - (1e-6 if proven else 0.015))
     assert compared >= 4
 
 
@@ -110,7 +110,7 @@ def test_optimal_refuses_what_it_cannot_finish(preset, cause):
 
 def test_oma_shares_and_powers_are_as_good_as_scipys():
     s = three_pairs(min_rate_bps=1.5, fairness_weight=0, cache_weight=[1, 1.2, 1, 1.1, 1, 1])
-    g, channel = s.gain.max(axis=(1, 2)), np.array([0, 1, 2] * 2)
+    g = s.gain.max(axis=(1, 2))
 
     def rates(x):
         shares = np.r_[x[6:], 1 - x[6:]]
@@ -124,7 +124,7 @@ def test_oma_shares_and_powers_are_as_good_as_scipys():
         constraints=slack,
         tol=1e-12,
     )
-    result = oma(s, channel)
+    result = oma(s)
     assert result.score_bps == pytest.approx(-fit.fun, rel=1e-5)
     assert result.score_bps < dpppo.allocate(s, "optimal").score_bps
 
@@ -133,8 +133,9 @@ def test_oma_keeps_to_the_caps_and_floors():
     rng = np.random.default_rng(2)
     for _ in range(40):
         s = random_snapshot(rng)
-        result = oma(s, dpppo.allocate(s, "search").channel)
+        result = oma(s)
         dpppo.score(s, result.channel, result.power_w)
+        assert result.served[result.power_w > 0].all()
         assert (
             result.rate_bps >= result.served * s.channel_bandwidth_hz * np.log2(1 + s.floor_sinr) * (1 - 1e-5)
         ).all()

@@ -23,7 +23,7 @@ _LEGEND = {
     "untrained": "the same episode with the network's first weights",
     "search": "priced coordination with kicks, and no learning",
     "jra": "each AP for itself, a reconstruction of the paper's baseline",
-    "oma": "search's channels, shared orthogonally",
+    "oma": "a shorter search, with each channel shared orthogonally",
 }
 
 

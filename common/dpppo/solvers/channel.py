@@ -13,6 +13,7 @@ import math
 
 from dpppo.jit import inline, kernel, never_inline
 from dpppo.solvers.network import DEAF, Network
+from dpppo.solvers.orthogonal import pour_shares, stack_shares
 
 
 @inline
@@ -57,6 +58,8 @@ def load_cell(net: Network, a: int, headroom: float) -> None:
 @inline
 def stack(net: Network, h: int) -> float:
     """The least power that serves all of group `h`, or infinity if someone would need more than its cap."""
+    if net.rules.orthogonal:
+        return stack_shares(net, h)
     seats, group = net.seats[h], net.groups[h]
     below, within_caps = 0.0, True
     for k in range(group.count):
@@ -81,6 +84,8 @@ def pour(net: Network, h: int, water: float, most_extra: float, by_weight: bool)
     Sets each seat's power and the group's. Returns d(the group's power)/d(water), roughly so under caps. Unless
     `by_weight`, no user yields to a weaker one, which is quicker and loses little if the weights are alike.
     """
+    if net.rules.orthogonal:
+        return pour_shares(net, h, water, most_extra)
     seats, count, yielded = net.seats[h], net.groups[h].count, False
     for k in range(count):
         weight = net.users[seats[k].user].weight
@@ -181,6 +186,8 @@ def marginal_value(net: Network, h: int, power: float) -> float:
 def utility(net: Network, h: int, k: int, below: float) -> float:
     """cache_weight × rate of a poured seat, given the power of the stronger users."""
     seat, user = net.seats[h, k], net.users[net.seats[h, k].user]
+    if net.rules.orthogonal:
+        return user.cache_weight * seat.share * math.log1p(seat.power / (seat.share * seat.noise))  # type: ignore[no-any-return]
     if seat.power <= user.floor_sinr * (below + seat.noise) * (1 + 1e-14):
         return user.floor_utility  # type: ignore[no-any-return]
     return user.cache_weight * math.log(1 + seat.power / (below + seat.noise))  # type: ignore[no-any-return]

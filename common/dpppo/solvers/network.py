@@ -37,8 +37,9 @@ RULES = _record(
     admission_value=float,  # the penalty, or more where only the minimum rate makes anyone worth serving
     headroom=float,  # cells plan for this multiple of their noise, as their neighbours are about to move too
     rounding_margin=float,  # floors are this multiple of the true ones
+    orthogonal=np.bool_,  # OMA in place of NOMA
     mixed_weights=np.bool_,
-    plain=np.bool_,  # no user cap and no mixed weights, so one user takes all of a channel's spare power
+    plain=np.bool_,  # NOMA, no user cap and no mixed weights: one user takes all of a channel's spare power
 )
 OUTCOME = _record(score=float, served=np.int64, min_utility=float)
 USER = _record(
@@ -53,6 +54,7 @@ USER = _record(
     floor_utility=float,  # cache_weight × the rate at floor_sinr
     floor_cost=float,  # the channel's floor power rises by this for each unit of the user's noise
     power=float,
+    share=float,  # of the channel, under OMA
 )
 CELL = _record(first=np.int64, end=np.int64, budget_price=float, watts_per_unit=float)
 CHANNEL = _record(
@@ -69,6 +71,10 @@ SEAT = _record(
     floor_power=float,
     level=float,  # it takes the layers of extra power up to here
     power=float,
+    # Under OMA.
+    floor_nats=float,
+    floor_share=float,
+    share=float,
 )
 GROUP = _record(count=np.int64, floor_power=float, power=float, price=float, value=float, stale=np.bool_)
 MOVER = _record(seat=np.int64, leave_gain=float, refuge=np.int64, home=np.int64)
@@ -96,7 +102,7 @@ class Network(NamedTuple):
     offers: Floats  # [channels, SIC depth + 1, users of the largest cell]
 
 
-def build(snapshots: Sequence[Snapshot]) -> Network:
+def build(snapshots: Sequence[Snapshot], orthogonal: bool = False) -> Network:
     """Silent networks, with no one served. The snapshots must agree in `working_shape`."""
     members = [reachable_users(snapshot) for snapshot in snapshots]
     layouts = [np.unique(s.serving_ap[index], return_counts=True) for s, index in zip(snapshots, members, strict=True)]
@@ -133,8 +139,9 @@ def build(snapshots: Sequence[Snapshot]) -> Network:
             max(penalty, 1 - s.sum_weight / (s.sum_weight + s.fairness_weight / users)),
             1.002 if coupled else 1.0,
             1 + (5e-7 if coupled else 1e-11),  # cross gains are single precision
+            orthogonal,
             mixed_weights,
-            s.user_power_w >= s.ap_power_w.max() and not mixed_weights,
+            s.user_power_w >= s.ap_power_w.max() and not (mixed_weights or orthogonal),
         )
         weight = max(s.sum_weight / nats_per_value, 1e-12)
         _load_users(networks, b, index, sizes, s.ap_power_w[aps], s.cache_weight, s.floor_sinr, weight, s.user_power_w)

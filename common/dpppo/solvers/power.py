@@ -130,6 +130,8 @@ def _publish(net: Network, h: int, price: float) -> None:
         sinr = seat.power / (max(above - seat.power, 0.0) + seat.noise)
         # A user at its cap can't make up for noise with power, and loses rate.
         net.sensitivity[h, seat.user] = min(sinr * max(price_here, user.weight / (above + seat.noise)), DEAF)
+        if net.rules.orthogonal:
+            net.sensitivity[h, seat.user] = min(price * seat.power / seat.noise, DEAF)
         user.floor_cost = user.floor_sinr * seat.growth
         above, price_here = max(above - seat.power, 0.0), price_here * (1 + sinr)
 
@@ -194,7 +196,7 @@ def share_out(net: Network) -> bool:
             below = 0.0
             for k in range(group.count):
                 user, user_utility = net.users[net.seats[h, k].user], utility(net, h, k, below)
-                user.power = net.seats[h, k].power
+                user.power, user.share = net.seats[h, k].power, net.seats[h, k].share
                 below += user.power
                 value += user.weight / user.cache_weight * user_utility
                 min_utility = min(min_utility, user_utility)

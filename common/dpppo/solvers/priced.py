@@ -21,9 +21,9 @@ from dpppo.solvers.rounds import finish, play_rounds, raise_minimum, resume
 class Solution:
     """The best allocation so far. Each method may improve it, and none makes it worse."""
 
-    def __init__(self, snapshot: Snapshot, rng: np.random.Generator) -> None:
+    def __init__(self, snapshot: Snapshot, rng: np.random.Generator, orthogonal: bool = False) -> None:
         self._snapshot, self._rng = snapshot, rng
-        self._working = build([snapshot])
+        self._working = build([snapshot], orthogonal)
         self._best = fork(self._working)
         _, self.cells, self.channels = self._working.channels.shape
 
@@ -66,6 +66,12 @@ class Solution:
 
     def allocation(self) -> tuple[Ints, Floats]:
         return extract(self._best, self._snapshot.users)
+
+    def shares(self) -> Floats:
+        """Under OMA, each user's share of its channel in the last `allocation`."""
+        shares, users = np.zeros(self._snapshot.users), self._best.users[0]
+        shares[users["index"]] = users["share"] * (users["channel"] >= 0)
+        return shares
 
 
 def extract(networks: Network, users: int) -> tuple[Ints, Floats]:
