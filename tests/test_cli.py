@@ -53,7 +53,7 @@ def test_bad_input_gets_one_sentence(arguments, cause):
     ("module", "unwanted"),
     [
         ("dpppo.cli", "numpy pydantic"),
-        ("dpppo_server.app, dpppo.tasks.radio", "numba matplotlib pandas"),
+        ("dpppo_server.app, dpppo.tasks.radio", "dpppo.solvers.network matplotlib pandas"),
         ("dpppo_worker.app, dpppo.tasks.radio", "torch matplotlib pandas gymnasium"),
     ],
 )

@@ -72,6 +72,7 @@ def run_locally(settings: Settings, on_iteration: Callable[[Row], None]) -> Trai
         working |= _chosen(settings, ("device", "threads"))
         workers = [stack.enter_context(_child(["dpppo_worker"], working, None)) for _ in range(settings.workers)]
         stack.callback(_stop_all, server, workers)
+        _share_out_cores(workers)
         with folder.metrics.open() as metrics:
             metrics.seek(0, os.SEEK_END)
             _supervise(server, workers, metrics, on_iteration)
@@ -133,6 +134,16 @@ def _child(arguments: list[str], settings: dict[str, object], stdout: int | None
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(_STOP_WAIT_S)
                 process.kill()
+
+
+def _share_out_cores(workers: list[_Child]) -> None:
+    """With a worker for every core, each gets its own: gRPC's threads then hand over without waking another core."""
+    if sys.platform != "linux":
+        return
+    with suppress(OSError):  # a sandbox may forbid it
+        if len(cores := sorted(os.sched_getaffinity(0))) == len(workers):
+            for core, worker in zip(cores, workers, strict=True):
+                os.sched_setaffinity(worker.process.pid, {core})
 
 
 def _stop_all(server: _Child, workers: list[_Child]) -> None:

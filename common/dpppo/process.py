@@ -5,10 +5,11 @@ from __future__ import annotations
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from dpppo.errors import RunError
@@ -28,6 +29,13 @@ def start_process(settings: Settings) -> None:
         threading.Thread(target=_stop_at_eof, daemon=True).start()
     else:
         logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+
+
+def favour_throughput() -> None:
+    """Keep this process's threads from interrupting each other as they wake, which is worth a tenth of the speed."""
+    if sys.platform == "linux":
+        with suppress(OSError):  # a sandbox may forbid it
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def _stop_at_eof() -> None:

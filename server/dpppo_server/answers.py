@@ -9,6 +9,7 @@ import numpy as np
 
 from dpppo.arrays import Floats32
 from dpppo.ppo.moments import Moments
+from dpppo.ppo.optimiser import add_scaled
 from dpppo.ppo.spec import ModelSpec
 from dpppo.rpc.wire import MessageError, read_floats, read_moments, require_finite
 from dpppo.v1 import training_pb2 as pb
@@ -45,8 +46,7 @@ def read_gradient(answer: pb.TrainRequest, spec: ModelSpec) -> Gradient | None:
     if not pushed.samples:
         return None
     values, losses = read_floats(pushed.values, spec.size), (pushed.actor_loss, pushed.critic_loss, pushed.entropy)
-    with np.errstate(all="ignore"):
-        require_finite("a gradient", float(values @ values), *losses)
+    require_finite("a gradient", float(np.vdot(values, values)), *losses)
     return Gradient(values, pushed.samples, losses)
 
 
@@ -57,10 +57,10 @@ def read_divergence(answer: pb.TrainRequest, spec: ModelSpec) -> pb.Divergence |
 
 
 def average(gradients: Sequence[Gradient], by_samples: bool) -> Floats32:
-    total = np.zeros_like(gradients[0].values)
-    for gradient in gradients:
-        total += gradient.values * np.float32(gradient.samples) if by_samples else gradient.values
-    total *= 1 / (sum(gradient.samples for gradient in gradients) if by_samples else len(gradients))
+    weights = [gradient.samples if by_samples else 1 for gradient in gradients]
+    total, whole = np.zeros(len(gradients[0].values), np.float32), sum(weights)
+    for gradient, weight in zip(gradients, weights, strict=True):
+        add_scaled(total, gradient.values, weight / whole)
     return total
 
 

@@ -23,11 +23,12 @@ def server(
     """Hold the actor and the critic, average the workers' gradients, and preempt the stragglers."""
     import asyncio
 
-    from dpppo.process import start_process
+    from dpppo.process import favour_throughput, start_process
     from dpppo.settings import load_settings
     from dpppo_server.app import serve
 
     settings = load_settings(source, commands.overrides(assignments, listen=listen, out=out, max_seconds=max_seconds))
+    favour_throughput()
     start_process(settings)
     asyncio.run(serve(settings))
 

@@ -49,15 +49,15 @@ class Model:
         return cls(spec, parameters, np.zeros((2, spec.size), np.float32), observations, Progress(config.kl_coef))
 
     def step(self, gradient: Floats32, config: RunConfig, actor: bool, critic: bool) -> None:
-        """One step of Adam for each network that is named. `gradient` is used up."""
+        """One step of Adam for each network that is named."""
         decay = 1 - (1 - config.final_lr_share) * self.progress.iteration / config.iterations
         split = self.spec.actor_size
         networks = ((actor, slice(split), config.actor_lr * decay), (critic, slice(split, None), config.critic_lr))
         for i, (named, part, rate) in enumerate(networks):
             if named:
                 self.progress.adam_steps[i] += 1
-                count = self.progress.adam_steps[i]
-                adam_step(self.parameters[part], self.adam[:, part], gradient[part], count, rate, config.max_grad_norm)
+                count, first, second = self.progress.adam_steps[i], self.adam[0, part], self.adam[1, part]
+                adam_step(self.parameters[part], first, second, gradient[part], count, rate, config.max_grad_norm)
 
     def copy(self) -> Model:
         progress = replace(self.progress, adam_steps=list(self.progress.adam_steps))

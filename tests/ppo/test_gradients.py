@@ -70,5 +70,5 @@ def test_adam_with_clipping_matches_pytorch():
         theirs.grad = torch.tensor(gradient)
         torch.nn.utils.clip_grad_norm_([theirs], 1.0)
         optimiser.step()
-        adam_step(ours, moments, gradient, step, 0.01, 1.0)
+        adam_step(ours, *moments, gradient, step, 0.01, 1.0)
     np.testing.assert_allclose(ours, theirs.detach(), atol=1e-5)

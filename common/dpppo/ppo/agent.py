@@ -42,7 +42,6 @@ class Batch:
 
 class ActorLoss(NamedTuple):
     loss: float
-    kl: float
     entropy: float
 
 
@@ -111,7 +110,7 @@ class Agent:
         if self.spec.distribution == "gaussian":
             self.gradient[self._log_std] = slope[:, self.spec.actions :].sum(axis=0)
         kl, entropy = float(terms.kl.sum()) / len(batch), float(terms.entropy.sum()) / len(batch)
-        return ActorLoss(kl_coef * kl - float(gain.mean()) - entropy_coef * entropy, kl, entropy)
+        return ActorLoss(kl_coef * kl - float(gain.mean()) - entropy_coef * entropy, entropy)
 
     def critic_loss(self, batch: Batch) -> float:
         """mean((V − return)²)."""

@@ -62,7 +62,7 @@ class GymEnvironments:
         """A continuous action of ±1 is at the bounds, where there are any."""
         space = self._action_space
         if isinstance(space, spaces.Discrete):
-            return (actions + int(space.start)).tolist()
+            return actions + space.start
         assert isinstance(space, spaces.Box)
         actions = actions.reshape(-1, *space.shape)
         if space.is_bounded():
