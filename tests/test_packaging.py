@@ -1,0 +1,60 @@
+"""The package as users install it, outside the checkout, and the docs' examples on it."""
+
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.packaging
+ROOT = Path(__file__).parents[1]
+
+
+def run(*command, programs=None, **variables):
+    variables |= {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"} if programs else {}
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=os.environ | variables)
+    assert done.returncode == 0, f"{command}\n{done.stdout[-3000:]}{done.stderr[-3000:]}"
+    return done.stdout
+
+
+def install(folder, *requirements):
+    run(sys.executable, "-m", "venv", folder)
+    run(folder / "bin/pip", "install", "--quiet", "--no-compile", *requirements)
+    return folder / "bin"
+
+
+def test_a_wheel_works_at_the_dependency_floors(tmp_path):
+    run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+    floors = [floor.replace(">=", "==") for floor in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]]
+    programs = install(tmp_path / "floors", *tmp_path.glob("*.whl"), *floors, "pytest")
+    assert list(programs.parent.glob("lib/*/site-packages/dpppo/py.typed"))
+    run(programs / "pytest", "-q", "-p", "no:cacheprovider", *(ROOT / "tests" / part for part in ("files", "solvers", "radio")))
+    assert "jra" in run(programs / "dpppo", "train", "cell", "--set", "iterations=2")
+    run(programs / "dpppo", "simulate", "--out", "in.npz")
+    assert "sum rate" in run(programs / "dpppo", "allocate", "in.npz")
+
+
+@pytest.fixture(scope="module")
+def from_git(tmp_path_factory):
+    programs = install(tmp_path_factory.mktemp("git") / "env", f"git+file://{ROOT}")
+    run(ROOT / "tools/install_torch.sh", programs / "python")
+    run(programs / "pip", "install", "--quiet", "stable-baselines3")
+    return programs
+
+
+def examples(page):
+    return re.findall(r"^```(sh|python|csv|toml)(?: (\S+))?\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if examples(page)], ids=lambda page: page.name)
+def test_the_examples_run(from_git, page):
+    """In order, with training cut short. A block with a name is a file. `console` blocks need a cluster or a checkout."""
+    for language, name, text in examples(page):
+        if name:
+            Path(name).write_text(text)
+        else:
+            program = ["bash", "-euc"] if language == "sh" else ["python", "-c"]
+            run(*program, text, programs=from_git, DPPPO_ITERATIONS="2")

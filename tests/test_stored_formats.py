@@ -1,0 +1,39 @@
+"""A file of every format that has been released still opens, whole. The fixtures are never written again."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import dpppo
+from dpppo.radio import holdout
+from dpppo.settings import load_settings
+from dpppo.storage import save_tensors
+from dpppo_server import checkpoints
+
+V1 = Path(__file__).parent / "fixtures/v1"
+
+
+@pytest.mark.parametrize("suffix", ["npz", "mat", "json"])
+def test_snapshots(suffix):
+    loaded, (stored, _) = dpppo.load(V1 / f"snapshots.{suffix}").snapshots, holdout.load(V1 / "data.safetensors")
+    np.testing.assert_equal([s.to_dict() for s in loaded], [s.to_dict() for s in stored])
+    second = loaded[1]
+    assert (second.gain.shape, second.serving_ap.tolist(), second.user_power_w) == ((4, 2, 2), [0, 0, 1, 1], 5)
+
+
+def test_a_run_with_its_config_checkpoint_and_policy():
+    settings, model = load_settings(V1 / "run/config.toml"), checkpoints.load_newest(V1 / "run/checkpoints")
+    assert (settings.actor_hidden, settings.scenario["aps"], model.progress.iteration) == ((4,), 2, 2)
+    policy = dpppo.Policy.load(V1 / "run")
+    assert policy.id == model.policy(settings.run).id
+    assert dpppo.allocate(dpppo.simulate()[0], policy=policy).served_share > 0.8
+    shutil.copytree(V1 / "run", "run")
+    assert [row["iteration"] for row in dpppo.train("run/config.toml", out="run", iterations=3).metrics] == [1, 2, 3]
+
+
+def test_a_later_format_is_refused_not_misread():
+    save_tensors(Path("policy.safetensors"), "dpppo policy", 2, {}, {})
+    with pytest.raises(dpppo.InputError, match="upgrade dpppo"):
+        dpppo.Policy.load("policy.safetensors")
