@@ -86,9 +86,8 @@ if __name__ == "__main__":
         print(f"\n{name}, where the per-cell reference is {reference['per_cell_bps'].mean() / best_known_bps:.4f}")
         for (method, kicks), runs in results.items():
             if kicks in (None, 0, 512):
-                print(
-                    f"  {method:10} {'' if kicks is None else kicks:>4} {spread(runs[:, 0], '.4f')} in {spread(runs[:, 1])} ms"
-                )
+                label = f"{method:10} {'' if kicks is None else kicks:>4}"
+                print(f"  {label} {spread(runs[:, 0], '.4f')} in {spread(runs[:, 1])} ms")
         if panel:
             draw(panel, results)
             panel.set_title(name)

@@ -1,6 +1,6 @@
 """The shipped policy on scenarios that it wasn't trained on, and time and memory against size.
 
-Usage: any_network.py [UJI.csv]. "At least 0.99×" is judged as 1 + (ours − theirs) / |theirs|, since scores can be negative.
+Usage: any_network.py [UJI.csv]. A ratio is 1 + (ours − theirs) / |theirs|, since scores can be negative.
 """
 
 import sys
@@ -65,6 +65,5 @@ if __name__ == "__main__":
             seconds.append(time.perf_counter() - started)
         peak, size = tracemalloc.get_traced_memory()[1] / snapshot.gain.nbytes, snapshot.gain.size
         tracemalloc.stop()
-        print(
-            f"| {aps} | {size:,} | {', '.join(f'{s:.3f}' for s in seconds)} | {seconds[-1] / size * 1e9:.0f} | {peak:.2f} |"
-        )
+        times = ", ".join(f"{s:.3f}" for s in seconds)
+        print(f"| {aps} | {size:,} | {times} | {seconds[-1] / size * 1e9:.0f} | {peak:.2f} |")

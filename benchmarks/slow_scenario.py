@@ -38,7 +38,7 @@ def run(seed, **rule):
 
 
 if __name__ == "__main__":
-    pairs = [[run(seed, preempt_percent=percent, keep_collecting=False) for percent in (60, 100)] for seed in range(3)]
+    pairs = [[run(seed, preempt_percent=percent) for percent in (60, 100)] for seed in range(3)]
     print(
         "score on the slow worker's scenario, at 60% over 100%:",
         spread([cut[0] / whole[0] for cut, whole in pairs], ".4f"),

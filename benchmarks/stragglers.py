@@ -7,7 +7,7 @@ from shared import scratch, spread, steps_per_second
 import dpppo
 from dpppo.presets import PRESETS
 
-WORKERS, SECONDS, REPEATS, TARGET_RETURN = 40, 30, 3, 40
+WORKERS, SECONDS, REPEATS, TARGET_RETURN = 40, 40, 3, 40
 RULES = {
     "wait for all": {"preempt_percent": 100, "keep_collecting": False},
     "preempt at 60%": {"preempt_percent": 60, "keep_collecting": False},
@@ -37,5 +37,6 @@ if __name__ == "__main__":
         print(
             f"{name}: efficiency {spread([speed / SUM_OF_RATES for speed in speeds])},",
             f"over waiting for all {spread([a / b for a, b in zip(speeds, waiting, strict=True)])},",
-            f"seconds to a return of {TARGET_RETURN} {spread(reached, '.1f')}, learning share {spread(learning, '.3f')}",
+            f"seconds to a return of {TARGET_RETURN} {spread(reached, '.1f')},",
+            f"learning share {spread(learning, '.3f')}",
         )

@@ -22,6 +22,12 @@ def test_simulate_then_allocate_gives_what_the_api_does():
     assert "why unserved" in Path("out.html").read_text()
 
 
+def test_allocate_takes_variables_and_lifts_a_files_cap():
+    np.savez("in.npz", gain=np.full((1, 1, 1), 1e-6), user_power_w=1)
+    dpppo("allocate", "in.npz", "--set", "user_power_w=none", "--out", "out.npz", DPPPO_AP_POWER_W="3")
+    assert np.load("out.npz")["power_w"] == pytest.approx([3])
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -32,6 +38,9 @@ def test_simulate_then_allocate_gives_what_the_api_does():
         ("allocate good.npz --out result.doc", "must end in"),
         ("allocate good.npz --policy good.npz", "not a dpppo policy"),
         ("evaluate cell --set min_sinr_db=high", "min_sinr_db"),
+        ("evaluate cell --set snapshots=4", "option of its own"),
+        ("evaluate cell --sweep actor_lr=0.1,0.2", "setting for training"),
+        ("evaluate cell --out .", "table.tex would be overwritten"),
         ("simulate --snapshots 0 --out a.npz", "from 1 to"),
         ("train --env Nonesuch-v0", "Gymnasium can't make"),
         ("train --workers 0", "workers"),
@@ -43,6 +52,7 @@ def test_simulate_then_allocate_gives_what_the_api_does():
 def test_bad_input_gets_one_sentence(arguments, cause):
     np.savez("good.npz", gain=np.full((2, 1, 1), 1e-6))
     np.savez("nan.npz", gain=np.full((2, 1, 1), np.nan))
+    Path("table.tex").write_text("mine")
     before, done = Path("good.npz").read_bytes(), dpppo(*arguments.split())
     assert done.returncode == 1 and "Traceback" not in done.stderr
     assert done.stderr.splitlines()[-1].startswith("Error: ") and cause in done.stderr.splitlines()[-1]

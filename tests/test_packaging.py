@@ -28,10 +28,19 @@ def install(folder, *requirements):
 
 def test_a_wheel_works_at_the_dependency_floors(tmp_path):
     run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, ROOT)
-    floors = [floor.replace(">=", "==") for floor in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]]
+    floors = [
+        floor.replace(">=", "==")
+        for floor in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    ]
     programs = install(tmp_path / "floors", *tmp_path.glob("*.whl"), *floors, "pytest")
     assert list(programs.parent.glob("lib/*/site-packages/dpppo/py.typed"))
-    run(programs / "pytest", "-q", "-p", "no:cacheprovider", *(ROOT / "tests" / part for part in ("files", "solvers", "radio")))
+    run(
+        programs / "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        *(ROOT / "tests" / part for part in ("files", "solvers", "radio")),
+    )
     assert "jra" in run(programs / "dpppo", "train", "cell", "--set", "iterations=2")
     run(programs / "dpppo", "simulate", "--out", "in.npz")
     assert "sum rate" in run(programs / "dpppo", "allocate", "in.npz")
@@ -49,9 +58,13 @@ def examples(page):
     return re.findall(r"^```(sh|python|csv|toml)(?: (\S+))?\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if examples(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if examples(page)],
+    ids=lambda page: page.name,
+)
 def test_the_examples_run(from_git, page):
-    """In order, with training cut short. A block with a name is a file. `console` blocks need a cluster or a checkout."""
+    """In order, with training cut short. A named block is a file. `console` blocks need a cluster or a checkout."""
     for language, name, text in examples(page):
         if name:
             Path(name).write_text(text)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from dpppo.errors import InputError, unknown
 from dpppo.policy import Policy
-from dpppo.radio.rates import check_assignment, score
+from dpppo.radio.rates import carry_over, score
 from dpppo.radio.result import Allocation
 from dpppo.radio.snapshot import Snapshot
 from dpppo.seeds import Stream, generator
@@ -63,7 +63,7 @@ def allocate(
 
     solution, price_harm = Solution(snapshot, rng), method != "jra"
     if previous is not None:
-        solution.start_from(*check_assignment(snapshot, *previous), price_harm)
+        solution.start_from(*carry_over(snapshot, *previous), price_harm)
     if method == "policy" and previous is None:
         actor = as_policy(policy)
         solution.episode(actor)

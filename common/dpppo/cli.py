@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from dpppo import commands
 from dpppo.commands import Assignments, Listen, MaxSeconds, Server, Source, overrides
+from dpppo.errors import InputError
 
 app = commands.new_app(no_args_is_help=True, help="Channel and power allocation for NOMA networks, with DP-PPO.")
 
@@ -66,14 +67,15 @@ def allocate(
 ) -> None:
     """Give each user a channel and a power."""
     from dpppo import files, terminal
-    from dpppo.settings import flatten
+    from dpppo.files.options import ReadOptions
+    from dpppo.settings import flatten, from_environment
 
     terminal.protect_input(source, out, report)
     if out:
         files.suffix_of(out, files.ARRAY_SUFFIXES + files.TABLE_SUFFIXES)
-    survey = files.load(
-        source, **flatten(overrides(assignments, values=values, missing=missing, interferer=interferer))
-    )
+    options = {key: value for key, value in from_environment().items() if key in ReadOptions.model_fields}
+    options |= flatten(overrides(assignments, values=values, missing=missing, interferer=interferer))
+    survey = files.load(source, **options)
     for note in survey.notes:
         terminal.note(note)
 
@@ -142,12 +144,14 @@ def evaluate(
     from dpppo import evaluation, terminal
 
     options = overrides(assignments, values=values, missing=missing, interferer=interferer, seed=seed, policy=policy)
+    for key in options.keys() & {"source", "snapshots", "methods", "allocators"}:
+        raise InputError(f"{key} has an option of its own, and is not for --set: see dpppo evaluate --help.")
     options |= {"snapshots": snapshots, "methods": methods and methods.split(",")}
     options["allocators"] = dict(map(terminal.load_allocator, allocator or ()))
     if out or sweep:
         from dpppo.report import export
 
-        out = out and export.export_folder(out, Path(source or ""))
+        out = out and export.comparison_folder(out, Path(source or ""))
     terminal.warn_if_compiling()
     if sweep:
         key, swept = terminal.parse_sweep(sweep)

@@ -17,6 +17,7 @@ Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Listed, Fie
 Port = Annotated[int, Field(ge=0, le=65535)]
 
 LIMITS = ("iterations", "max_seconds")  # may change when a run resumes
+MAX_ROLLOUT_FACTOR = 4  # of W, which bounds the memory of a worker that keeps collecting
 
 
 class RunConfig(BaseModel):
@@ -36,7 +37,9 @@ class RunConfig(BaseModel):
     horizon: int = Field(84, ge=1, description="Steps of each environment in a rollout. A worker runs W / horizon.")
     preempt_percent: float = Field(60, gt=0, le=100, description="p: stragglers stop once p% of workers have W steps.")
     min_rollout_share: float = Field(0.25, ge=0, le=1, description="No worker is stopped before this share of W.")
-    keep_collecting: bool = Field(False, description="Finished workers collect until the broadcast, up to 3 W.")
+    keep_collecting: bool | None = Field(
+        None, description="Finished workers collect until the broadcast, up to 4 W. Unset: if anyone can be preempted."
+    )
     step_delay_s: float = Field(0, ge=0, le=10, description="Emulates slow workers: the median sleep in each step.")
     step_delay_sigma: float = Field(0.5, ge=0, le=3, description="Its log-normal σ, drawn anew each iteration.")
 
@@ -65,6 +68,12 @@ class RunConfig(BaseModel):
 
     def steps_per_worker(self, workers: int) -> int:
         return self.rollout_steps or max(self.min_rollout_steps, -(-self.batch_steps // workers))
+
+    def most_steps_per_worker(self, workers: int) -> int:
+        """Where no one can be preempted, stopping at W keeps the run repeatable."""
+        can_preempt = self.preempt_percent * workers <= 100 * (workers - 1)
+        keep_collecting = can_preempt if self.keep_collecting is None else self.keep_collecting
+        return self.steps_per_worker(workers) * (MAX_ROLLOUT_FACTOR if keep_collecting else 1)
 
     @property
     def actor_steps(self) -> int:

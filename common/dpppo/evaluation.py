@@ -57,7 +57,7 @@ def evaluate(
 
 
 def sweep(
-    source: str | Path | Sequence[Snapshot], key: str, values: Iterable[Any], **options: Any
+    source: str | Path | Sequence[Snapshot], key: str, values: Iterable[Any], /, **options: Any
 ) -> dict[Any, Comparison]:
     """`evaluate` at each value of one setting, from the same seed."""
     return {value: evaluate(source, **options | {key: value}) for value in values}

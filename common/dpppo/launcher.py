@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import logging
 import os
+import re
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -24,6 +26,7 @@ from dpppo.report.table import Table
 from dpppo.run_folder import RunFolder, config_values
 from dpppo.settings import ENV_PREFIX, load_settings
 
+_GREETING = re.compile(r"Listening on (\S+), at iteration")
 _POLL_S = 0.1
 _STOP_WAIT_S = 15
 CHILD_DEFAULTS = {
@@ -34,6 +37,8 @@ CHILD_DEFAULTS = {
 }
 
 Row = dict[str, Any]
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -61,14 +66,15 @@ def run_locally(settings: Settings, on_iteration: Callable[[Row], None]) -> Trai
         # A folder of its own, since the run's may already hold a run that must not be touched.
         config = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "config.toml"
         config.write_text(tomli_w.dumps(config_values(settings.run)), encoding="utf-8")
-        own = {"token": os.urandom(32).hex(), "stop_on_eof": True}
+        own = {"token": secrets.token_hex(32), "stop_on_eof": True}
         serving = own | {"listen": "127.0.0.1:0", "min_workers": settings.workers} | _chosen(settings, _SERVER_KEYS)
         server = stack.enter_context(_child(["dpppo_server", str(config)], serving, subprocess.PIPE))
         assert server.process.stdout
-        greeting = server.process.stdout.readline().split()
+        # A user's environment may print first.
+        greeting = next(filter(None, map(_GREETING.search, server.process.stdout)), None)
         if not greeting:
             raise server.failure("The server")
-        working = own | {"server": greeting[2].rstrip(","), "allow_modules": (settings.env or "").partition(":")[0]}
+        working = own | {"server": greeting[1], "allow_modules": (settings.env or "").partition(":")[0]}
         working |= _chosen(settings, ("device", "threads"))
         workers = [stack.enter_context(_child(["dpppo_worker"], working, None)) for _ in range(settings.workers)]
         stack.callback(_stop_all, server, workers)
@@ -98,7 +104,7 @@ class _Child:
         self.said += news
         for line in news.splitlines():
             if not line.startswith("Error: "):
-                logging.getLogger(__name__).warning("%s", line)
+                log.warning("%s", line)
 
     def failure(self, who: str) -> RunError:
         status, said = self.process.wait(), (self.said + self.errors.read()).strip()
@@ -164,8 +170,10 @@ def _supervise(server: _Child, workers: list[_Child], metrics: IO[str], on_itera
             return
         if status is not None:
             raise server.failure("The server")
-        failed = [worker for worker in workers if worker.process.poll() not in (None, 0)]
-        if failed and (not started or all(worker.process.poll() is not None for worker in workers)):
-            raise failed[-1].failure("A worker")
+        for failed in [worker for worker in workers if worker.process.poll() not in (None, 0)]:
+            workers = [worker for worker in workers if worker is not failed]
+            if not started or all(worker.process.poll() is not None for worker in workers):
+                raise failed.failure("A worker")
+            log.warning("%s", failed.failure("A worker"))
         server.pass_on_warnings()
         time.sleep(_POLL_S)

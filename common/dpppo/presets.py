@@ -53,7 +53,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "uma": _3GPP | {"path_loss": "uma", "ap_spacing_m": 500, "min_distance_m": 35, "max_distance_m": 280},
     "umi": _3GPP
     | {"path_loss": "umi", "ap_spacing_m": 200, "min_distance_m": 10, "max_distance_m": 110, "ap_power_w": 2},
-    "wide": _SMALL | {"variety": "wide", "iterations": 600, "batch_steps": 21504, "keep_collecting": False},
+    "wide": _SMALL | {"variety": "wide", "iterations": 600, "batch_steps": 21504},
     "local": _SMALL | {"view": "local", "iterations": 500},
     "gym": _GYM | {"env": "CartPole-v1"},
     "throughput": _GYM | {"env": "CartPole-v1", "horizon": 64, "epochs": 4, "minibatches": 4, "preempt_percent": 100},

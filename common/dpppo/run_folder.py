@@ -20,7 +20,7 @@ from dpppo.settings import CONFIG_VERSION, flatten, read_config
 from dpppo.storage import write_atomically
 
 _RECORDED_PACKAGES = ("dpppo", "numpy", "numba", "grpcio", "gymnasium")
-_MAY_DIFFER = (*LIMITS, "data", "init_policy")  # a file may move: data_sha256 stands for the data
+_MAY_DIFFER = (*LIMITS, "data")  # the file may move: data_sha256 stands for it
 
 
 def config_values(config: RunConfig) -> dict[str, Any]:
@@ -55,31 +55,35 @@ class RunFolder:
         finally:
             lock.release()
 
-    def claim(self, config: RunConfig) -> None:
-        """Record `config`, unless the folder holds work that was done with other settings."""
-        values = config_values(config)
-        if self.versions.exists() and self.config.exists():
-            saved, new = read_config(self.config), flatten(values)
-            for key in sorted((saved.keys() | new.keys()) - set(_MAY_DIFFER)):
-                if saved.get(key) != new.get(key):
-                    raise InputError(
-                        f"{self.path} holds a run with {key} = {saved.get(key)}, not {new.get(key)}: "
-                        f"choose another folder, or resume it with {self.config} as the config."
-                    )
-        else:
-            for path in (
-                self.config,
-                self.policy,
-                self.metrics,
-                self.report,
-                self.summary,
-                *self.checkpoints.glob("*"),
-            ):
-                if path.exists():
-                    raise InputError(f"{path} would be overwritten, and is not part of a run: choose another folder.")
+    def claim(self, config: RunConfig, iteration: int | None = None) -> None:
+        """Record `config`, unless that would cost any work. `iteration` is that of the newest checkpoint."""
+        values, data = config_values(config), (self.training_data, self.held_out_data)
+        if not (self.versions.exists() and self.config.exists()):
+            results = (self.policy, self.metrics, self.report, self.summary, *self.checkpoints.glob("*"))
+            for path in filter(Path.exists, (self.config, *data, *results)):
+                raise InputError(f"{path} would be overwritten, and is not part of a run: choose another folder.")
+        elif iteration or (self.policy.exists() and policy.Policy.load(self.policy).env_steps):
+            if iteration is None:
+                raise InputError(
+                    f"{self.path} holds a trained policy but no checkpoint to resume from: choose another folder, "
+                    f"and start from it with --set init_policy={self.path}"
+                )
+            self._require_same(flatten(values))
+        else:  # an earlier start learned nothing, perhaps because of the settings that have now changed
+            for path in data:
+                path.unlink(missing_ok=True)
         versions = {"python": platform.python_version()} | {name: version(name) for name in _RECORDED_PACKAGES}
         write_atomically(self.versions, json.dumps(versions, indent=2).encode())
         write_atomically(self.config, tomli_w.dumps({"format_version": CONFIG_VERSION} | values).encode())
+
+    def _require_same(self, new: dict[str, Any]) -> None:
+        saved = read_config(self.config)
+        for key in sorted((saved.keys() | new.keys()) - set(_MAY_DIFFER)):
+            if saved.get(key) != new.get(key):
+                raise InputError(
+                    f"{self.path} holds a run with {key} = {saved.get(key)}, not {new.get(key)}: "
+                    f"choose another folder, or resume it with {self.config} as the config."
+                )
 
     def read_metrics(self) -> list[dict[str, Any]]:
         """A row for each iteration. A line that a crash cut short is left out."""

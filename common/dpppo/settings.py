@@ -20,12 +20,12 @@ from dpppo.tasks import task_class
 ENV_PREFIX = "DPPPO_"
 CONFIG_VERSION = 1
 MAX_CONFIG_BYTES = 2**20
-_PATH_KEYS = ("data", "sites", "init_policy", "token_file", "tls_cert", "tls_key", "tls_ca")
+_PATH_KEYS = ("data", "sites", "out", "init_policy", "token_file", "tls_cert", "tls_key", "tls_ca")
 
 
 def load_settings(source: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
     """Settings for training on `source`: a preset's name, a TOML file, or a file of snapshots or measurements."""
-    given = _read_source(source) | _from_environment() | flatten(overrides or {})
+    given = _read_source(source) | from_environment() | flatten(overrides or {})
     preset = str(given.pop("preset", "gym" if given.get("env") else "hetnet")).lower()
     if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
@@ -35,11 +35,15 @@ def load_settings(source: str | Path | None = None, overrides: Mapping[str, Any]
     for key in scenario:
         if key not in task.scenario_keys():
             raise unknown("setting", key, [*Settings.model_fields, *task.scenario_keys()])
-    if values.get("init_policy"):  # its actor's shape comes with it
-        start = Policy.load(values["init_policy"])
-        values["actor_hidden"] = given.get("actor_hidden", start.spec.actor_hidden)
-        if "view" in start.config["scenario"]:
-            scenario.setdefault("view", start.config["scenario"]["view"])
+    if start := values.get("init_policy"):
+        values["init_policy"] = start = start if start == "shipped" else str(Path(str(start)).resolve())
+        if (
+            not {"actor_hidden", "view"} <= given.keys()
+        ):  # a run's saved config has both, so it resumes without the file
+            policy = Policy.load(start)
+            values["actor_hidden"] = given.get("actor_hidden", policy.spec.actor_hidden)
+            if "view" in policy.config["scenario"]:
+                scenario.setdefault("view", policy.config["scenario"]["view"])
     try:
         return Settings(**values, scenario=task.resolve_scenario(scenario))
     except ValidationError as error:
@@ -49,7 +53,7 @@ def load_settings(source: str | Path | None = None, overrides: Mapping[str, Any]
 def load_process_settings(overrides: Mapping[str, Any]) -> Settings:
     """Settings for a process that defines no run, such as a worker. It may share its variables with the server."""
     own = Settings.model_fields.keys() - {"scenario"}
-    values = _from_environment() | flatten(overrides)
+    values = from_environment() | flatten(overrides)
     known = {*own, "preset", *task_class(None).scenario_keys()} if values.keys() - own else own
     for key in values:
         if key not in known:
@@ -83,7 +87,7 @@ def read_config(path: Path) -> dict[str, Any]:
     return values
 
 
-def _from_environment() -> dict[str, Any]:
+def from_environment() -> dict[str, Any]:
     # Compose passes a variable that isn't set as an empty one.
     return flatten({k.removeprefix(ENV_PREFIX): v for k, v in os.environ.items() if k.startswith(ENV_PREFIX) and v})
 

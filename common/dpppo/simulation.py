@@ -10,13 +10,12 @@ from dpppo.errors import InputError
 from dpppo.files import read_survey
 from dpppo.radio.cases import Cases
 from dpppo.radio.scenario import Scenario
-from dpppo.radio.snapshot import MAX_LINKS, Snapshot
+from dpppo.radio.snapshot import MAX_LINKS, MAX_SNAPSHOTS, Snapshot
 from dpppo.seeds import Stream, generator
-from dpppo.settings import load_settings
-from dpppo.tasks.radio_sources import Measured, simulated_cases
+from dpppo.settings import flatten, load_settings
+from dpppo.tasks.radio_sources import Measured, Simulated, simulated_cases
 
 DEFAULT_SNAPSHOTS = 32
-MAX_SNAPSHOTS = 200_000
 
 
 def simulate(
@@ -36,6 +35,8 @@ def load_cases(
     """The snapshots, and the settings that would give them again."""
     config = load_settings(source, {**settings, **({} if seed is None else {"seed": seed})})
     values = config.scenario
+    for key in flatten(settings).keys() - {"preset", "seed", *Simulated.keys(), *Measured.keys()}:
+        raise InputError(f"{key} is a setting for training, and would change nothing here.")
     if config.env or (simulated_only and "data" in values):
         raise InputError(f"{source} has no radio scenario to simulate.")
     if count is not None and not 1 <= count <= MAX_SNAPSHOTS:

@@ -7,6 +7,7 @@ import asyncio
 import grpc
 
 from dpppo.config import Settings
+from dpppo.errors import InputError
 from dpppo.rpc.auth import find_token
 from dpppo.rpc.hosting import hosting, stop_requested
 from dpppo.rpc.wire import message_limit_bytes
@@ -27,8 +28,11 @@ async def serve(settings: Settings) -> None:
     task = load_task(config)
     spec = task.model_spec()
     with folder.locked():
-        model = checkpoints.load_newest(folder.checkpoints) or Model.initial(spec, config)
-        folder.claim(config)
+        saved = checkpoints.load_newest(folder.checkpoints)
+        model = saved if saved and saved.progress.iteration else Model.initial(spec, config)
+        folder.claim(config, saved.progress.iteration if saved else None)
+        if model.spec != spec:
+            raise InputError(f"The networks in {folder.checkpoints} don't fit these settings: choose another folder.")
         task.prepare(folder)
         run = Run(settings, folder, model)
 

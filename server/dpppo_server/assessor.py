@@ -17,11 +17,19 @@ class Assessor:
         self._folder = folder
         self._child: Process | None = None
         self._turn = asyncio.Lock()
+        self._jobs: set[asyncio.Task[dict[str, float]]] = set()
 
     async def ask(self, job: str) -> dict[str, float]:
         """Have the folder's policy assessed ("assess") or the report written ("report")."""
         # A caller may give up, but its answer must still be read, or the next caller would get it.
-        return await asyncio.shield(self._ask(job))
+        self._jobs.add(task := asyncio.create_task(self._ask(job)))
+        task.add_done_callback(self._forget)
+        return await asyncio.shield(task)
+
+    def _forget(self, task: asyncio.Task[dict[str, float]]) -> None:
+        self._jobs.discard(task)
+        if not task.cancelled():
+            task.exception()  # seen, even if its caller has gone
 
     async def _ask(self, job: str) -> dict[str, float]:
         async with self._turn:
@@ -42,6 +50,8 @@ class Assessor:
             return figures
 
     async def close(self) -> None:
+        for task in self._jobs:
+            task.cancel()
         if child := self._child:
             with suppress(ProcessLookupError):
                 child.kill()

@@ -15,10 +15,11 @@ from dpppo_server.assessor import Assessor
 from dpppo_server.metrics import FINISHED, REPORTING, TRAINING, WAITING, ServerMetrics
 from dpppo_server.model import Model
 from dpppo_server.team import Team
-from dpppo_server.trainer import Trainer
+from dpppo_server.trainer import SILENCE, Trainer
 
 ASSESS_EVERY_S = 3.0
 LOG_EVERY_S = 5.0
+LOCAL_PATIENCE = 3  # worker timeouts
 
 log = logging.getLogger(__name__)
 
@@ -78,14 +79,19 @@ class Run:
         settings, trainer = self._settings, Trainer(self._config, self._model, self.team, self.metrics)
         await self.team.assemble(settings.min_workers)
         deadline, logged = time.monotonic() + (settings.max_seconds or float("inf")), 0.0
+        staffed = time.monotonic()
         while self._model.progress.iteration < settings.iterations and time.monotonic() < deadline:
             if not (workers := self.team.ready()):
                 self.metrics.state = WAITING
+                # A cluster may send new workers at any time. `dpppo train` won't.
+                if settings.stop_on_eof and time.monotonic() - staffed > LOCAL_PATIENCE * settings.worker_timeout_s:
+                    raise RunError(f"The run can't progress: {SILENCE}")
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self.team.assemble(1), 1.0)
                 continue
             self.metrics.state = TRAINING
-            if row := await trainer.iterate(workers):
+            row, staffed = await trainer.iterate(workers), time.monotonic()
+            if row:
                 row, self._evaluation = row | self._evaluation, {}
                 self._folder.append_metrics(row)
                 self._whole = self._model.copy()

@@ -36,6 +36,7 @@ class Team:
         self.members: dict[int, Member] = {}
         self.dismissed = False
         self._disbanded = False
+        self.silenced = 0  # evictions for showing no progress
         self.waited_s = 0.0  # at barriers, by the mean worker
         self._metrics, self._timeout_s = metrics, timeout_s
         self._barrier = Barrier[pb.TrainRequest](timeout_s, time.monotonic)
@@ -116,6 +117,7 @@ class Team:
         while True:
             await asyncio.sleep(self._timeout_s / 40)
             for worker in self._barrier.overdue():
+                self.silenced += 1
                 self.leave(self.members[worker], "silent")
 
     def dismiss(self) -> None:

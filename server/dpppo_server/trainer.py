@@ -22,6 +22,7 @@ from dpppo_server.model import Model
 from dpppo_server.team import Team
 
 MAX_FRUITLESS_ITERATIONS = 10
+SILENCE = "every worker fell silent. If an environment is slow to build or to step, raise worker_timeout_s."
 
 log = logging.getLogger(__name__)
 
@@ -36,12 +37,13 @@ class Trainer:
     async def iterate(self, workers: list[int]) -> dict[str, Any] | None:
         """One iteration. Returns its row of metrics, or None if no gradient came and nothing changed."""
         config, model, progress = self._config, self._model, self._model.progress
-        started, self._faults, self._team.waited_s = time.monotonic(), {}, 0.0
+        started, self._faults, self._team.waited_s, self._team.silenced = time.monotonic(), {}, 0.0, 0
 
         # Workers collect W steps each, until the coordinator preempts them.
         steps = config.steps_per_worker(len(workers))
         normaliser = write_floats(model.observations.normaliser(config.min_feature_std))
-        rollouts = await self._ask(workers, read_rollout, True, collect=pb.Collect(steps=steps, normaliser=normaliser))
+        collect = pb.Collect(steps=steps, most_steps=config.most_steps_per_worker(len(workers)), normaliser=normaliser)
+        rollouts = await self._ask(workers, read_rollout, True, collect=collect)
         if not rollouts:
             self._count_fruitless()
             return None
@@ -96,10 +98,10 @@ class Trainer:
         return sound
 
     def _count_fruitless(self) -> None:
-        self._fruitless += bool(self._faults)
+        self._fruitless += bool(self._faults or self._team.silenced)
         if self._fruitless >= MAX_FRUITLESS_ITERATIONS:
-            cause = next(iter(self._faults.values()))
-            raise RunError(f"The run can't progress: in {self._fruitless} iterations, workers sent only {cause}.")
+            cause = f"workers sent only {next(iter(self._faults.values()))}." if self._faults else SILENCE
+            raise RunError(f"The run can't progress: in {self._fruitless} iterations, {cause}")
 
     def _complete(
         self, rollouts: dict[int, Rollout], wanted_steps: int, workers: int, collect_s: float, learn_s: float

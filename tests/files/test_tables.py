@@ -10,6 +10,7 @@ import pytest
 import dpppo
 from dpppo import InputError
 from dpppo.files import grid
+from dpppo.files.sites import read_sites_m
 
 RADIO = {"channel_bandwidth_hz": 1e6, "ap_power_w": 0.1, "channels": 2, "reference_power_dbm": 20}
 LONG = "user,ap,rssi_dbm\nann,A,-60.5\nann,B,-80\nbob,A,-75.25\nbob,B,-55\ncy,A,-70\n"
@@ -33,6 +34,8 @@ RESAVED = {
         f"{line},{'ok' if i else 'remark'}\n" for i, line in enumerate(text.splitlines())
     ),
     "typeset minus and units": lambda text: text.replace("-80", "−80 dBm"),
+    "header as a comment": lambda text: "# exported\n# " + text,
+    "header as a comment, with spaces": lambda text: "# " + text.replace(",", " ").replace("-70 \n", "-70 nan\n"),
     "header twice": lambda text: text + text,
 }
 
@@ -134,6 +137,12 @@ def test_optional_columns_snapshots_channels_and_interferers():
         (WIDE.replace("B", "a"), {"values": "rssi_dbm"}, "two columns for the AP 'A'"),
         ("user,0,1,serving_ap\nu,-60,-70,1\nv,-70,-60,2\n", {"values": "rssi_dbm"}, "counted from 0 or 1"),
         ("user;ap;gain_db;min_rate_bps\nu;a;-60;1,500\n", {}, "decimal or thousands"),
+        (LONG.replace("rssi_dbm", "path_loss_db"), {"noise_w": 1e-13}, "gain_db"),
+        (LONG.replace("rssi_dbm", "gain_db").replace("-80", "-80 dBm"), {}, "line 3 has '-80 dBm'"),
+        ("user,ap,gain_db,ap_power_w\nu,a,-60,30 dBm\n", {}, "line 2 has '30 dBm'"),
+        ("user,A,,C\nu,-60,-70,-80\nv,-70,-60,-90\n", {"values": "rssi_dbm"}, "column 3 has numbers but no heading"),
+        (",B,C\n-60,-70,-80\n-70,-60,-90\n", {"values": "rssi_dbm"}, "column 1 has numbers but no heading"),
+        ("Meter,101,205\nu,60,70\nv,70,60\n", {"values": "path_loss_db"}, "line 1 may hold the APs' numbers"),
         (LONG, {"interferer": "C"}, "Unknown interferer"),
         ("user,ap,gain\n", {}, "no rows"),
         ("\n\n", {}, "empty"),
@@ -143,6 +152,25 @@ def test_optional_columns_snapshots_channels_and_interferers():
 def test_what_is_unclear_is_refused_with_its_cause(text, options, cause):
     with pytest.raises(InputError, match=cause):
         load(text, **options)
+
+
+def test_aps_named_by_numbers_over_an_index():
+    survey = load(",101,205\n0,60,70\n1,70,60\n2,80,90\n", values="path_loss_db")
+    assert (survey.user_names, survey.ap_names) == ([["0", "1", "2"]], ["101", "205"])
+
+
+def test_sites_in_grouped_metres_and_in_degrees_under_x_and_y():
+    Path("sites.csv").write_text('x,y\n"1,500",0.5\n"-1,500",0.5\n')
+    assert read_sites_m(Path("sites.csv")) == [[1500, 0], [-1500, 0]]
+    Path("sites.csv").write_text("X,Y\n144.9631,-37.8136\n144.9712,-37.8102\n")
+    with pytest.raises(InputError, match="like degrees"):
+        read_sites_m(Path("sites.csv"))
+
+
+def test_a_table_can_be_swept():
+    Path("table.csv").write_text(WIDE)
+    swept = dpppo.sweep("table.csv", "channels", [1, 2], values="rssi_dbm", methods=[], **RADIO)
+    assert swept[2].mean("jra").mean > swept[1].mean("jra").mean
 
 
 def test_a_table_past_the_limit_is_refused(monkeypatch):

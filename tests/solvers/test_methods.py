@@ -78,13 +78,19 @@ def test_starting_from_the_last_slot_beats_starting_afresh():
     assert np.mean(warm) > mean_score(slots[1:], "search", kicks=0)
 
 
-def test_a_previous_allocation_from_other_gains_still_gives_a_valid_one():
+def test_a_previous_allocation_from_other_gains_and_aps_still_gives_a_valid_one():
     rng = np.random.default_rng(5)
     for _ in range(150):
         s = random_snapshot(rng)
-        old = dpppo.allocate(s.replace(gain=rng.permutation(s.gain), ap_power_w=20), "random")
+        before = s.replace(gain=rng.permutation(s.gain), serving_ap=rng.permutation(s.serving_ap), ap_power_w=20)
+        old = dpppo.allocate(before, "random")
         result = dpppo.allocate(s, previous=(old.channel, old.power_w))
         assert_valid(s, result.channel, result.power_w)
+
+
+def test_optimal_refuses_a_crowd_on_one_channel():
+    with pytest.raises(InputError, match="use search"):
+        dpppo.allocate(dpppo.Snapshot(np.ones((2000, 1, 1)), max_users_per_channel=2), "optimal")
 
 
 def test_a_time_limit_ends_the_kicks():

@@ -23,6 +23,11 @@ class Steady(gymnasium.Env):
         return np.ones(1, np.float32), float(os.environ.get("REWARD", 1)), False, False, {}
 
 
+class Chatty(Steady):
+    def __init__(self):
+        os.write(1, b"Welcome to the simulator\nloading... ")
+
+
 class Aim(gymnasium.Env):
     """One step. The best action is the observation."""
 
@@ -39,4 +44,5 @@ class Aim(gymnasium.Env):
 
 
 gymnasium.register("Steady-v0", Steady, max_episode_steps=5)
+gymnasium.register("Chatty-v0", Chatty, max_episode_steps=5)
 gymnasium.register("Aim-v0", Aim)

@@ -1,6 +1,7 @@
 """Algorithms 1 and 2 over real gRPC."""
 
 import copy
+import shutil
 import threading
 
 import numpy as np
@@ -14,7 +15,7 @@ from dpppo.settings import load_process_settings
 from dpppo_server import checkpoints
 from dpppo_worker.app import work
 from dpppo_worker.rollout import Collector
-from support.cluster import TOKEN
+from support.cluster import TINY, TOKEN
 from support.reference_ppo import losses
 
 SMALL_RADIO = {"aps": 3, "laps": 2, "actor_hidden": "16", "critic_hidden": "16", "rollout_steps": 48, "horizon": 12}
@@ -73,18 +74,20 @@ def test_at_60_percent_the_slow_worker_is_preempted_and_its_part_is_used(cluster
 
 
 def test_at_100_percent_everyone_waits_for_it(cluster):
-    rows = run_with_a_straggler(cluster, preempt_percent=100, keep_collecting=False)
+    rows = run_with_a_straggler(cluster, preempt_percent=100)
     assert [(row["preempted"], row["steps"]) for row in rows] == [(0, 60)] * 3
 
 
-def test_finished_workers_can_keep_collecting_up_to_a_bound(cluster):
-    assert [row["steps"] for row in run_with_a_straggler(cluster, preempt_percent=100, keep_collecting=True)][1:] in (
-        [60 + 60 + extra, 60 + 60 + other] for extra in (20, 21) for other in (20, 21)
-    )
+def test_by_default_finished_workers_keep_collecting_up_to_a_bound(cluster):
+    server = cluster.server(iterations=3, min_workers=3, min_rollout_share=1)
+    for step_s in ("0", "0.04", "0.04"):
+        cluster.worker(variables={"STEP_S": step_s})
+    assert server.wait(100) == 0
+    assert all(80 + 20 + 20 <= row["steps"] < 80 + 30 + 30 for row in cluster.run.read_metrics())
 
 
 def test_the_same_seed_gives_the_same_policy_and_a_resumed_run_goes_on():
-    settings = SMALL_RADIO | {"final_lr_share": 1, "keep_collecting": False, "critic_epochs": 2, "minibatches": 2}
+    settings = SMALL_RADIO | {"final_lr_share": 1, "critic_epochs": 2, "minibatches": 2}
     first, again = (dpppo.train(out=name, iterations=3, **settings) for name in ("first", "again"))
     assert first.policy.id == again.policy.id
     assert "policy" in str(first.summary) and "data:image/png" in first.report.read_text()
@@ -96,6 +99,23 @@ def test_the_same_seed_gives_the_same_policy_and_a_resumed_run_goes_on():
     assert resumed.metrics[3]["kl_coef"] == pytest.approx(first.metrics[2]["kl_coef"] / 1.5)
     with pytest.raises(dpppo.RunError, match="holds a run with aps = 3, not 4"):
         dpppo.train(out="first", **settings | {"aps": 4})
+    with pytest.raises(dpppo.RunError, match="holds a run with init_policy = None"):
+        dpppo.train(out="first", init_policy="again", **settings)
+
+    shutil.rmtree("again/checkpoints")
+    with pytest.raises(dpppo.RunError, match="trained policy but no checkpoint"):
+        dpppo.train(out="again", **settings)
+    assert dpppo.train(out="more", init_policy="again", iterations=1, **settings).policy.id != again.policy.id
+    assert dpppo.Policy.load("again").id == again.policy.id
+
+
+def test_a_hung_environment_ends_the_run_with_the_cause_and_leaves_the_folder_free(monkeypatch):
+    monkeypatch.setenv("STEP_S", "1.2")
+    with pytest.raises(dpppo.RunError, match="raise worker_timeout_s"):
+        dpppo.train(out="run", workers=1, worker_timeout_s=1, **TINY | {"horizon": 2})
+    monkeypatch.delenv("STEP_S")
+    result = dpppo.train(out="run", **TINY | {"env": "support.toys:Chatty-v0", "iterations": 1})
+    assert result.summary.rows[0][:2] == ["policy", "5.0"]
 
 
 def test_radio_training_beats_the_untrained_network():

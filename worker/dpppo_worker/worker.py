@@ -18,7 +18,6 @@ from dpppo_worker.link import Link
 from dpppo_worker.metrics import WorkerMetrics
 from dpppo_worker.rollout import Collector
 
-MAX_ROLLOUT_FACTOR = 3  # of W, for a worker that keeps collecting
 MAX_ENVIRONMENTS = 1024
 KL_SAMPLES = 512
 
@@ -84,8 +83,7 @@ class Worker:
         summary.preempted = collector.steps < order.steps
         if not summary.preempted:
             link.report(tag, finished=True)
-            if config.keep_collecting:
-                collect_until(MAX_ROLLOUT_FACTOR * order.steps, 0)
+            collect_until(order.most_steps, 0)
         summary.steps, summary.seconds = collector.steps, time.monotonic() - started
         self._metrics.steps.inc(summary.steps)
         self._metrics.preemptions.inc(summary.preempted)

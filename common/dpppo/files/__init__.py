@@ -18,7 +18,7 @@ ARRAY_SUFFIXES = (".npz", ".mat", ".json")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
-def load(path: str | Path, **options: Any) -> Survey:
+def load(path: str | Path, /, **options: Any) -> Survey:
     """Read snapshots or a table of measurements. docs/files.md lists the options."""
     for key in options.keys() - ReadOptions.model_fields.keys():
         raise unknown("setting", key, ReadOptions.model_fields)

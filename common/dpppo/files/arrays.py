@@ -16,12 +16,11 @@ import numpy as np
 from dpppo.errors import InputError, unknown
 from dpppo.files import ARRAY_SUFFIXES, suffix_of
 from dpppo.files.options import ReadOptions
-from dpppo.files.survey import Survey, counted, describe, indices, refuse_losses_as_gains, sizes
-from dpppo.radio.snapshot import KEYS, MAX_LINKS, PER_SNAPSHOT_KEYS, SCALAR_KEYS, Snapshot, as_array
+from dpppo.files.survey import Survey, counted, describe, in_watts, indices, refuse_losses_as_gains, sizes
+from dpppo.radio.snapshot import KEYS, MAX_LINKS, MAX_SNAPSHOTS, PER_SNAPSHOT_KEYS, SCALAR_KEYS, Snapshot, as_array
 from dpppo.storage import require_version, write_atomically
 
 FORMAT_VERSION = 1
-MAX_SNAPSHOTS = 200_000
 MAX_UNPACKED_BYTES = 9 * MAX_LINKS
 MAX_JSON_BYTES = 2**28
 _AXES = {"gain": 3, "serving_ap": 1, "external_w": 2, "cache_weight": 1}
@@ -58,7 +57,7 @@ def read_arrays(path: Path, options: ReadOptions) -> Survey:
     stacked = values["gain"].ndim == 4
     snapshots = _unstack(values) if stacked else [Snapshot.from_dict(values)]
     first, origin = snapshots[0], int(suffix == ".mat")
-    if "noise_w" not in values:
+    if in_watts(first.noise_w):
         refuse_losses_as_gains(first.gain)
     _refuse_counting_from_one(first)
     names = [indices(first.users, origin)] * len(snapshots)

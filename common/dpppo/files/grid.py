@@ -26,6 +26,7 @@ MAX_TABLE_BYTES = 2**29
 MAX_CELLS = 30_000_000
 HEADER_WITHIN_ROWS = 50
 _BLANKS = ("", "-", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none", "-inf")
+_UNITS = {"dbm": "dbm?", "db": "db", "w": "w", "bps": "bps|bit/s", "m": "m"}
 
 Cells = NDArray[np.object_]
 
@@ -52,11 +53,18 @@ class Grid:
 def read_grid(path: Path) -> Grid:
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise InputError(f"it is over {MAX_TABLE_BYTES:,} bytes, the limit for a table.")
-    rows, lines, width = [], [], 0
+    rows: list[list[str]] = []
+    lines, width, last_comment = [], 0, (0, [""])
     for line, row in _sheet_rows(path) if path.suffix.lower() == ".xlsx" else _text_rows(path):
         row = [cell.strip() for cell in row]
         comment = bool(row) and (row[0].startswith("# ") or (row[0].startswith("#") and not any(row[1:])))
-        if any(row) and not comment:
+        if comment:
+            last_comment = line, [row[0].lstrip("# "), *row[1:]]
+        elif any(row):
+            if (
+                not rows and len(last_comment[1]) == len(row) > 1 and _has_number(row)
+            ):  # as numpy.savetxt writes a header
+                lines, rows = [last_comment[0]], [last_comment[1]]
             rows.append(row)
             lines.append(line)
             width = max(width, len(row))
@@ -69,12 +77,18 @@ def read_grid(path: Path) -> Grid:
     return Grid(cells[:, filled[0] : filled[-1] + 1], np.array(lines))
 
 
+def _has_number(row: list[str]) -> bool:
+    return bool(np.isfinite(parse_numbers(np.array(row, object))[0]).any())
+
+
 def _text_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     try:
-        reader = _reader(io.StringIO(text, newline=""), _separator(text))
+        separator = _separator(text)
+        reader = _reader(io.StringIO(text, newline=""), separator)
         for row in reader:
-            yield reader.line_num, row
+            split_comment = separator == " " and row[:1] == ["#"]
+            yield reader.line_num, [" ".join(row[:2]), *row[2:]] if split_comment else row
     except csv.Error as error:
         raise InputError(f"it can't be read as a table ({error}): is a quote left open?") from None
 
@@ -141,14 +155,18 @@ def number_names(cells: Cells, *, sort: bool) -> tuple[Ints, list[str]]:
     return np.array([index[name_key(spelling)] for spelling in spellings])[codes], [first[key] for key in keys]
 
 
-def parse_numbers(cells: Cells, missing: str | None = None) -> tuple[Floats, Bools]:
-    """Small numbers, with either decimal mark: NaN where blank or `missing`, and which cells are neither."""
+def parse_numbers(cells: Cells, missing: str | None = None, quantity: str = "dbm") -> tuple[Floats, Bools]:
+    """Small numbers, with either decimal mark: NaN where blank or `missing`, and which cells are neither.
+
+    A number may be followed by the unit that the name of its `quantity` ends in.
+    """
+    unit = re.compile(rf"(?<=\d)\s*({_UNITS.get(quantity.rpartition('_')[2], '')})$")
     codes, distinct = pd.factorize(cells.ravel())
     texts = pd.Series([*distinct, missing or ""], dtype=object)
     values = pd.to_numeric(texts, errors="coerce").to_numpy(float, copy=True)
     odd = ~np.isfinite(values)
     tidy = texts[odd].map(lambda text: text.lower().replace("−", "-").replace(",", ".").removeprefix("'"))
-    values[odd] = pd.to_numeric(tidy.map(lambda text: re.sub(r"(?<=\d)\s*dbm?$", "", text)), errors="coerce")
+    values[odd] = pd.to_numeric(tidy.map(lambda text: unit.sub("", text)), errors="coerce")
     blank = values == values[-1]
     blank[odd] |= tidy.isin([*_BLANKS, tidy.iloc[-1] if odd[-1] else ""]).to_numpy()
     faulty = ~np.isfinite(values) & ~blank
@@ -156,12 +174,15 @@ def parse_numbers(cells: Cells, missing: str | None = None) -> tuple[Floats, Boo
     return values[codes].reshape(cells.shape), faulty[codes].reshape(cells.shape)
 
 
-def read_numbers(cells: Cells, lines: Ints, headings: Sequence[str], missing: str | None = None) -> Floats:
+def read_numbers(
+    cells: Cells, lines: Ints, headings: Sequence[str], quantity: str, missing: str | None = None
+) -> Floats:
     """`parse_numbers` of [rows, columns], with an error for the first cell that is neither a number nor blank."""
-    values, faulty = parse_numbers(cells, missing)
+    values, faulty = parse_numbers(cells, missing, quantity)
     for row, column in np.argwhere(faulty)[:1]:
         raise InputError(
-            f"line {lines[row]} has {cells[row, column][:40]!r} under {headings[column]}, which is not a number."
+            f"line {lines[row]} has {cells[row, column][:40]!r} under {headings[column]}, "
+            f"which is not a number for {quantity}."
         )
     return values
 
@@ -172,7 +193,7 @@ def read_quantities(grid: Grid, column: int, heading: str, decimal: str | None) 
     decimal = decimal or _decimal_mark(grid)
     spelled = {}
     for cell in pd.unique(cells):
-        grouped = re.fullmatch(r"[1-9]\d{0,2}([.,' \u00a0\u202f])\d{3}(\1\d{3})*([.,]\d+)?", cell)
+        grouped = re.fullmatch(r"[-−+]?[1-9]\d{0,2}([.,' \u00a0\u202f])\d{3}(\1\d{3})*([.,]\d+)?", cell)
         unclear = grouped and grouped[1] in ".," and not (grouped[2] or grouped[3])
         if unclear and decimal is None:
             raise InputError(
@@ -180,13 +201,13 @@ def read_quantities(grid: Grid, column: int, heading: str, decimal: str | None) 
                 "thousands: say which mark is the decimal one, with --set decimal=. or --set decimal=,"
             )
         spelled[cell] = cell.replace(grouped[1], "") if grouped and not (unclear and grouped[1] == decimal) else cell
-    return read_numbers(pd.Series(cells).map(spelled).to_numpy(object)[:, None], grid.lines, [heading])[:, 0]
+    return read_numbers(pd.Series(cells).map(spelled).to_numpy(object)[:, None], grid.lines, [heading], heading)[:, 0]
 
 
 def _decimal_mark(grid: Grid) -> str | None:
     """The mark in numbers that can't be grouped thousands, if the table has such numbers and they agree."""
     found = (
-        re.fullmatch(r"(?![1-9]\d{0,2}[.,]\d{3}$)[-−+]?\d+([.,])\d+([eE][-+]?\d+)?", cell)
+        re.fullmatch(r"[-−+]?(?![1-9]\d{0,2}[.,]\d{3}$)\d+([.,])\d+([eE][-+]?\d+)?", cell)
         for cell in map(str, grid.cells[:2000].flat)
     )
     marks = {number[1] for number in found if number}

@@ -16,7 +16,21 @@ _OPTIONAL = ("snapshot", "channel", "serving_ap", "min_rate_bps", "cache_weight"
 _COLUMNS = {heading_key(name): name for name in ("user", "ap", *_OPTIONAL, *KINDS)}
 _COLUMNS |= {"userid": "user", "ue": "user", "ueid": "user", "apid": "ap"}
 # Headings that are common beside the APs of a wide table, and that no AP has.
-_ROW_LABELS = {"", "id", "name", "index", "row", "no", "point", "place", "location", "device", "reading", "unnamed0"}
+_ROW_LABELS = {
+    "",
+    "id",
+    "name",
+    "index",
+    "row",
+    "no",
+    "point",
+    "place",
+    "location",
+    "device",
+    "sensor",
+    "reading",
+    "unnamed0",
+}
 _NOT_APS = _ROW_LABELS | {"x", "y", "z", "xm", "ym", "lat", "lon", "lng", "latitude", "longitude", "floor", "height"}
 _NOT_APS |= {"time", "timestamp", "date", "note", "notes", "comment", "comments"}
 
@@ -34,6 +48,7 @@ class Links:
     ap_names: list[str]
     user: Ints  # [rows]
     user_names: list[str]
+    has_header: bool = True
 
 
 def find_links(grid: Grid, options: ReadOptions) -> Links:
@@ -87,17 +102,19 @@ def _long(grid: Grid, header: int, options: ReadOptions) -> Links:
     used = {i for name, i in columns.items() if name not in KINDS or name == kinds[0]}
     user, user_names = number_names(filled(body, columns["user"], "user"), sort=True)
     ap, ap_names = number_names(filled(body, columns["ap"], "ap"), sort=True)
-    values = read_numbers(body.cells[:, [columns[kinds[0]]]], body.lines, kinds, options.missing)
+    values = read_numbers(body.cells[:, [columns[kinds[0]]]], body.lines, kinds, kinds[0], options.missing)
     ignored = [heading for i, heading in enumerate(headings) if heading and i not in used]
     return Links(body, columns, ignored, kinds[0], values, ap[:, None], ap_names, user, user_names)
 
 
 def _wide(grid: Grid, kind: Kind, options: ReadOptions) -> Links:
     header, body = _wide_header(grid, options.missing)
-    numbers, texts = parse_numbers(body.cells, options.missing)
+    numbers, texts = parse_numbers(body.cells, options.missing, kind)
     headings = [""] * len(numbers.T) if header is None else list(grid.cells[header])
     columns = _named_columns(headings)
     first_is_label = header is not None and heading_key(headings[0]) in _ROW_LABELS
+    if not headings[0] and ((numbers[:, 0] < 0) | (numbers[:, 0] % 1 > 0)).any():
+        first_is_label = False
     if (
         "user" not in columns
         and 0 not in columns.values()
@@ -109,12 +126,17 @@ def _wide(grid: Grid, kind: Kind, options: ReadOptions) -> Links:
         aps, names = free, indices(len(free))
     else:
         _refuse_cells_without_heading(body, headings)
+        for i in free:
+            if not headings[i] and np.isfinite(numbers[:, i]).any():
+                raise InputError(
+                    f"column {i + 1} has numbers but no heading on line {grid.lines[header]}: name its AP."
+                )
         skipped = _NOT_APS | {heading_key(name) for name in options.ignore}
         is_text = np.asarray(texts.any(axis=0) & ~np.isfinite(numbers).any(axis=0))
         aps = [i for i in free if heading_key(headings[i]) not in skipped and not is_text[i]]
         names = [headings[i] for i in aps]
     if not aps:
-        raise InputError("it has no column of numbers for an AP.")
+        raise InputError(f"it has no column of numbers in {kind} for an AP.")
     ap, ap_names = number_names(np.array(names, object), sort=False)
     if len(ap_names) < len(names):
         raise InputError(f"it has two columns for the AP {ap_names[np.bincount(ap).argmax()]!r}.")
@@ -126,9 +148,10 @@ def _wide(grid: Grid, kind: Kind, options: ReadOptions) -> Links:
         user, user_names = np.arange(len(body.lines)), indices(len(body.lines))
     values = numbers[:, aps]
     if texts[:, aps].any():
-        read_numbers(body.cells[:, aps], body.lines, [f"AP {name}" for name in names], options.missing)
+        read_numbers(body.cells[:, aps], body.lines, [f"AP {name}" for name in names], kind, options.missing)
     ignored = [headings[i] for i in sorted(set(free) - set(aps)) if headings[i]]
-    return Links(body, columns, ignored, kind, values, np.broadcast_to(ap, values.shape), ap_names, user, user_names)
+    ap = np.broadcast_to(ap, values.shape)
+    return Links(body, columns, ignored, kind, values, ap, ap_names, user, user_names, header is not None)
 
 
 def _wide_header(grid: Grid, missing: str | None) -> tuple[int | None, Grid]:
@@ -141,13 +164,28 @@ def _wide_header(grid: Grid, missing: str | None) -> tuple[int | None, Grid]:
     for row in range(min(len(top) - 1, HEADER_WITHIN_ROWS)):
         corner, all_named = heading_key(top[row, 0]), (top[row, measured] != "").all()
         labelled = _COLUMNS.get(corner) in ("user", "snapshot") or (
-            corner in _ROW_LABELS and (corner or texts[row + 1, 0])
+            corner in _ROW_LABELS and (corner or texts[row + 1, 0] or _counts_up(numbers[row + 1 :, 0], 3))
         )
         numbered = _counts_up(numbers[row, int(np.isnan(numbers[row, 0])) :], 2)
         if all_named and (labelled or numbered or (measured.any() and texts[row, measured].all())):
             return row, grid.below(row)
-    has_number = np.isfinite(numbers).any(axis=1) | ~texts.any(axis=1)
-    return None, grid.take(slice(int(has_number.argmax()), None))
+    first = int((np.isfinite(numbers).any(axis=1) | ~texts.any(axis=1)).argmax())
+    if first and (texts[first - 1, measured].sum() > 1 or _COLUMNS.get(heading_key(top[first - 1, 0]))):
+        return first - 1, grid.below(first - 1)  # a header with a gap
+    if _look_like_ids(numbers[first, measured], numbers[first + 1 :, measured]):
+        raise InputError(
+            f"line {grid.lines[first]} may hold the APs' numbers or measurements: if it is the header, begin it with "
+            "'user', and otherwise add one."
+        )
+    return None, grid.take(slice(first, None))
+
+
+def _look_like_ids(row: Floats, below: Floats) -> bool:
+    """Whole numbers, all different, that are unlike the measurements below them."""
+    below = below[np.isfinite(below)]
+    if len(set(row)) < max(len(row), 2) or not below.size or not ((row >= 0) & (row % 1 == 0)).all():
+        return False
+    return bool((below % 1 > 0).mean() > 0.5 or row.max() > below.max() + 30 or row.min() < below.min() - 30)
 
 
 def _counts_up(numbers: Floats, at_least: int) -> bool:

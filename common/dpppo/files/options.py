@@ -16,6 +16,11 @@ def _names(value: object) -> object:
     return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
 
 
+def _lifted_if_none(cap_w: object) -> object:
+    """`none` has to replace a file's own cap. This stands for infinity, which JSON can't hold."""
+    return 1e30 if cap_w is None else cap_w
+
+
 class ReadOptions(BaseModel):
     """The snapshot's scalar keys replace a file's own. The rest are for tables of measurements."""
 
@@ -41,7 +46,7 @@ class ReadOptions(BaseModel):
     noise_w: float | None = None
     channel_bandwidth_hz: float | None = None
     ap_power_w: float | None = None
-    user_power_w: float | None = None
+    user_power_w: Annotated[float | None, BeforeValidator(_lifted_if_none)] = None
     min_sinr_db: float | None = None
     min_rate_bps: float | None = None
     min_users_per_channel: int | None = None

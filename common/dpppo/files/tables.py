@@ -10,13 +10,12 @@ import pandas as pd
 
 from dpppo.arrays import Bools, Floats, Ints
 from dpppo.errors import InputError, unknown
-from dpppo.files.arrays import MAX_SNAPSHOTS
 from dpppo.files.grid import name_key, number_names, read_grid, read_quantities
 from dpppo.files.layouts import Links, filled, find_links
 from dpppo.files.options import ReadOptions
-from dpppo.files.survey import Survey, counted, describe, indices, listed, refuse_losses_as_gains
+from dpppo.files.survey import Survey, counted, describe, in_watts, indices, listed, refuse_losses_as_gains
 from dpppo.radio.scenario import thermal_noise_w
-from dpppo.radio.snapshot import MAX_LINKS, Snapshot
+from dpppo.radio.snapshot import MAX_LINKS, MAX_SNAPSHOTS, Snapshot
 
 DEFAULT_NOISE_FIGURE_DB = 7.0
 _RECEIVED = ("rsrp_dbm", "rssi_dbm")
@@ -70,6 +69,7 @@ def read_table(path: Path, options: ReadOptions) -> Survey:
         f"{counted(len(heard), 'AP')} ({heard.sum()} heard) and {counted(channels, 'channel')}, as {links.kind}."
     ]
     assumed = {
+        "no header, with APs numbered from 0 at the first column of values": not links.has_header,
         "the same gain on every channel": not channel_names and channels > 1,
         "each user with its strongest AP": (serving < 0).any(),
         f"noise of −174 dBm/Hz plus {noise_figure_db:g} dB, {noise_w:.3g} W a channel": options.noise_w is None,
@@ -92,7 +92,7 @@ def _require_radio(links: Links, options: ReadOptions) -> None:
 
 def _refuse_implausible(links: Links, options: ReadOptions) -> None:
     values, marker = links.values, "If it means 'not heard', say so with --missing"
-    physical = options.noise_w is None  # with a noise of their own, gains may be on any scale
+    physical = in_watts(options.noise_w)
     faulty, likely_cause = {
         "gain": (values < 0, "a linear gain is never negative. Is it gain_db, or received power in dBm?"),
         "gain_db": ((values >= 0) & physical, f"a gain in dB is negative. Is it linear, or path_loss_db? {marker}."),

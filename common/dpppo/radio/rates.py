@@ -71,6 +71,22 @@ def _power_ahead(order: Ints, group: Ints, power_w: Floats) -> Floats:
 
 def check_assignment(snapshot: Snapshot, channel: ArrayLike, power_w: ArrayLike) -> tuple[Ints, Floats]:
     """All of validity but the caps on power. Returns the two as arrays."""
+    chosen, power = _as_arrays(snapshot, channel, power_w)
+    count, too_few = _occupancy(snapshot, chosen)
+    _require(count <= snapshot.max_users_per_channel, "AP {} has more than max_users_per_channel on channel {}")
+    _require(~too_few, "AP {} has fewer than min_users_per_channel on channel {}")
+    return chosen, power
+
+
+def carry_over(snapshot: Snapshot, channel: ArrayLike, power_w: ArrayLike) -> tuple[Ints, Floats]:
+    """An earlier slot's allocation, less the channels that handovers have left with too few users or too many."""
+    chosen, power = _as_arrays(snapshot, channel, power_w)
+    count, too_few = _occupancy(snapshot, chosen)
+    cleared = (too_few | (count > snapshot.max_users_per_channel))[snapshot.serving_ap, chosen]
+    return np.where(cleared, -1, chosen), np.where(cleared, 0.0, power)
+
+
+def _as_arrays(snapshot: Snapshot, channel: ArrayLike, power_w: ArrayLike) -> tuple[Ints, Floats]:
     given, power = np.asarray(channel), np.asarray(power_w)
     for name, array in (("channel", given), ("power_w", power)):
         if array.shape != (snapshot.users,) or array.dtype.kind not in "iuf":
@@ -79,15 +95,17 @@ def check_assignment(snapshot: Snapshot, channel: ArrayLike, power_w: ArrayLike)
     known = (given >= -1) & (given < snapshot.channels) & (given == np.floor(given))
     _require(known, "user {}'s channel is neither −1 nor one of the snapshot's")
     chosen = given.astype(np.int64)
-    seated = chosen >= 0
     _require(np.isfinite(power) & (power >= 0), "user {}'s power is negative or not finite")
-    _require(seated | (power == 0), "user {} has power but no channel")
-    ap, aps, channels = snapshot.serving_ap, snapshot.aps, snapshot.channels
-    count = np.bincount((ap * channels + chosen)[seated], minlength=aps * channels).reshape(aps, channels)
-    least = np.minimum(np.bincount(ap, minlength=aps), snapshot.min_users_per_channel)[:, None]
-    _require(count <= snapshot.max_users_per_channel, "AP {} has more than max_users_per_channel on channel {}")
-    _require((count == 0) | (count >= least), "AP {} has fewer than min_users_per_channel on channel {}")
+    _require((chosen >= 0) | (power == 0), "user {} has power but no channel")
     return chosen, power
+
+
+def _occupancy(snapshot: Snapshot, channel: Ints) -> tuple[Ints, Bools]:
+    """[APs, channels]: the number of users, and whether it is under the least for a channel in use."""
+    ap, aps, channels = snapshot.serving_ap, snapshot.aps, snapshot.channels
+    count = np.bincount((ap * channels + channel)[channel >= 0], minlength=aps * channels).reshape(aps, channels)
+    least = np.minimum(np.bincount(ap, minlength=aps), snapshot.min_users_per_channel)[:, None]
+    return count, (count > 0) & (count < least)
 
 
 def _require(holds: Bools, fault: str) -> None:

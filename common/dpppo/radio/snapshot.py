@@ -13,6 +13,7 @@ from dpppo.errors import InputError, unknown
 
 MAX_LINKS = 2**28  # users × APs × channels: 2 GiB of gains
 MAX_CHANNELS = 10_000
+MAX_SNAPSHOTS = 200_000
 PER_SNAPSHOT_KEYS = ("gain", "serving_ap", "external_w", "cache_weight")
 SCALAR_KEYS = (
     "noise_w",

@@ -23,7 +23,7 @@ from dpppo.run_folder import RunFolder
 from dpppo.settings import flatten
 from dpppo.storage import write_atomically
 
-_FILES = ("summary.csv", "snapshots.csv", "rate_cdf.csv", "settings.json")
+_FILES = ("summary.csv", "snapshots.csv", "rate_cdf.csv", "settings.json", "table.tex", "report.html")
 _SWEPT = (
     ("score_bps", 1e-6, "score, Mbit/s"),
     ("sum_rate_bps", 1e-6, "sum rate, Mbit/s"),
@@ -33,7 +33,7 @@ _SWEPT = (
 
 
 def save_comparison(folder: str | Path, comparison: Comparison) -> None:
-    out = export_folder(folder)
+    out = comparison_folder(folder)
     _write_data(out, [({}, comparison)], comparison.settings)
     write_atomically(
         out / "table.tex", (comparison.table().latex() + "\n" + comparison.fairness_table().latex()).encode()
@@ -44,7 +44,7 @@ def save_comparison(folder: str | Path, comparison: Comparison) -> None:
 
 
 def save_sweep(folder: str | Path, key: str, comparisons: Mapping[Any, Comparison]) -> None:
-    out, figure, table = export_folder(folder), _sweep_figure(key, comparisons), sweep_table(key, comparisons)
+    out, figure, table = comparison_folder(folder), _sweep_figure(key, comparisons), sweep_table(key, comparisons)
     settings = next(iter(comparisons.values())).settings | {"sweep": {key: [str(value) for value in comparisons]}}
     _write_data(out, [({key: value}, comparison) for value, comparison in comparisons.items()], settings)
     write_atomically(out / "table.tex", table.latex().encode())
@@ -59,10 +59,19 @@ def save_sweep(folder: str | Path, key: str, comparisons: Mapping[Any, Compariso
     )
 
 
-def export_folder(folder: str | Path, source: Path = Path()) -> Path:
-    """`folder`, unless writing there would cost a run its report, or the user the `source` file."""
-    if source.name in _FILES and source.resolve().parent == Path(folder).resolve():
+def comparison_folder(folder: str | Path, source: Path = Path()) -> Path:
+    """`folder`, unless writing there would replace the `source` file, or anything but an earlier comparison."""
+    out = export_folder(folder)
+    if source.name in _FILES and source.resolve().parent == out.resolve():
         raise InputError(f"{source} is the input, and would be overwritten: choose another folder.")
+    if not ((out / "settings.json").exists() and b'"dpppo":' in (out / "settings.json").read_bytes()):
+        for path in filter(Path.exists, (out / name for name in _FILES)):
+            raise InputError(f"{path} would be overwritten, and is not part of a comparison: choose another folder.")
+    return out
+
+
+def export_folder(folder: str | Path) -> Path:
+    """`folder`, unless writing there would cost a run its report."""
     if RunFolder(folder).checkpoints.exists():
         raise InputError(f"{folder} holds a training run, whose report would be overwritten: choose another folder.")
     return Path(folder)

@@ -32,6 +32,7 @@ def why_not_optimal(snapshot: Snapshot, limit: int = MAX_ASSIGNMENTS) -> str | N
     users, cells, channels, depth = working_shape(snapshot)
     if cells > 1:
         return f"optimal solves one cell, and this snapshot has {cells} APs with users: use search."
+    limit = int(limit / max(users / 16, 1) ** 2)  # trying one assignment is quadratic in the users
     if _count_assignments(users, channels, depth) > limit:
         return f"{users} users on {channels} channels is past optimal's {limit:,} assignments: use search."
     return None

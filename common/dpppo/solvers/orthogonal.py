@@ -108,4 +108,4 @@ def _pour_at(net: Network, h: int, water: float, most_extra: float) -> float:
     for seat in seats:
         group.power += seat.power
         within_caps &= seat.power <= net.users[seat.user].power_cap
-    return weight if within_caps and group.power <= group.floor_power + most_extra else -1.0  # type: ignore[no-any-return]
+    return weight if within_caps and group.power <= group.floor_power + most_extra else -1.0

@@ -18,7 +18,8 @@ from dpppo.tasks import load_task
 
 def main(folder: RunFolder) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server decides when to stop
-    answers, sys.stdout = sys.stdout, sys.stderr  # a user's environment may print
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # a user's environment may print, from Python or from C
     jobs: queue.SimpleQueue[str] = queue.SimpleQueue()
     threading.Thread(target=_read_jobs, args=(jobs,), daemon=True).start()
     task = load_task(RunConfig.model_validate(Policy.load(folder.policy).config))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,8 @@ class GymEnvironments:
 
     def __init__(self, env_id: str, count: int, rng: np.random.Generator) -> None:
         self._envs = [_make(env_id) for _ in range(count)]
+        for env in self._envs:
+            weakref.finalize(self, env.close)
         self._observation_space, self._action_space = self._envs[0].observation_space, self._envs[0].action_space
         self._observations = [env.reset(seed=int(rng.integers(2**63)))[0] for env in self._envs]
 

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
 from dpppo.arrays import Floats32
-from dpppo.radio.snapshot import Snapshot
 from dpppo.solvers.network import working_shape
 from dpppo.solvers.stepping import Episodes
 from dpppo.tasks import Observations, Transition
-
-Draw = Callable[[int], list[Snapshot]]
+from dpppo.tasks.radio_sources import Draw
 
 
 class RadioEnvironments:

@@ -63,7 +63,7 @@ class Simulated:
         if sites := values.pop("sites", None):
             from dpppo.files.sites import read_sites_m
 
-            sites_m = read_sites_m(Path(sites))
+            sites_m = read_sites_m(Path(sites), ReadOptions(decimal=values.pop("decimal", None)).decimal)
             values = {"aps": len(sites_m), "association": "strongest"} | values | {"sites_m": sites_m}
         for key in values.keys() & (Measured.keys() - Simulated.keys()):
             raise InputError(f"{key} is for a file of measurements, and this scenario is simulated.")
@@ -110,7 +110,8 @@ class Measured:
         path = Path(values["data"]).resolve()
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return Measured.options(values).model_dump(mode="json") | {"data": str(path), "data_sha256": digest}
+        options = Measured.options(values).model_dump(mode="json", exclude_none=True)
+        return options | {"data": str(path), "data_sha256": digest}
 
     @staticmethod
     def options(values: dict[str, Any]) -> ReadOptions:

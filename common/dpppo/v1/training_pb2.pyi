@@ -216,19 +216,23 @@ class Collect(_message.Message):
 
     STEPS_FIELD_NUMBER: _builtins.int
     NORMALISER_FIELD_NUMBER: _builtins.int
+    MOST_STEPS_FIELD_NUMBER: _builtins.int
     steps: _builtins.int
     """W, in environment steps."""
     normaliser: _builtins.bytes
     """[2, features]: mean and scale."""
+    most_steps: _builtins.int
+    """A worker that has W steps goes on until the broadcast, or until it has this many."""
     def __init__(
         self,
         *,
         steps: _builtins.int = ...,
         normaliser: _builtins.bytes = ...,
+        most_steps: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["normaliser", b"normaliser", "steps", b"steps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["most_steps", b"most_steps", "normaliser", b"normaliser", "steps", b"steps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
