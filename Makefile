@@ -31,8 +31,8 @@ kube-image:
 	rm deploy/kustomization.yaml.old
 
 kube-secret:
-	openssl rand -hex 32 | kubectl -n dpppo create secret generic dpppo-token --from-file=token=/dev/stdin \
-		--dry-run=client -o yaml | kubectl apply --server-side --field-manager=make -f -
+	openssl rand -hex 32 | sed 's/.*/{"stringData": {"token": "&"}}/' | \
+		kubectl -n dpppo patch secret dpppo-token --patch-file /dev/stdin
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

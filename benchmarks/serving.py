@@ -45,6 +45,5 @@ with scratch() as folder, Cluster(folder) as cluster:
             with ThreadPoolExecutor(callers) as pool:
                 calls = [pool.submit(call_for_a_while, client, warm, **options) for _ in range(callers)]
             answered, refused = ([seconds for call in calls for seconds in call.result()[i]] for i in range(2))
-            print(
-                f"| {name} | {callers} | {len(answered) / SECONDS:.0f} | {percentiles(answered)} | {percentiles(refused)} |"
-            )
+            rate = len(answered) / SECONDS
+            print(f"| {name} | {callers} | {rate:.0f} | {percentiles(answered)} | {percentiles(refused)} |")
