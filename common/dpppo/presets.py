@@ -3,7 +3,7 @@
 from typing import Any
 
 _GYM = {
-    "iterations": 60,
+    "iterations": 100,
     "batch_steps": 4096,
     "min_rollout_steps": 256,
     "horizon": 256,
@@ -56,7 +56,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "wide": _SMALL | {"variety": "wide", "iterations": 600, "batch_steps": 21504},
     "local": _SMALL | {"view": "local", "iterations": 500},
     "gym": _GYM | {"env": "CartPole-v1"},
-    "throughput": _GYM | {"env": "CartPole-v1", "horizon": 64, "epochs": 4, "minibatches": 4, "preempt_percent": 100},
+    "throughput": _GYM
+    | {"env": "CartPole-v1", "horizon": 64, "epochs": 4, "minibatches": 4, "preempt_percent": 100, "actor_lr": 2.5e-4},
     "stragglers": _GYM
     | {
         "env": "CartPole-v1",
