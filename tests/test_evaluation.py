@@ -55,4 +55,6 @@ def test_reproduce_writes_a_figure_and_does_no_work_twice():
     assert len(steps) == 9 and "Fig. 8" in page.read_text()
     data = pd.read_csv("paper/fig8.csv")
     assert set(data["x"]) == {200, 500, 1000} and (data["seeds"] == 3).all() and data["ci95"].max() > 0
+    # However the channels are split, each has a thousandth of the HPN's power, under which everyone can be served.
+    assert (data[data["y_label"] == "share of users served"]["mean"] > 0.99).all()
     assert all(Path(f"paper/fig8.{kind}").stat().st_size for kind in ("png", "pdf", "json"))

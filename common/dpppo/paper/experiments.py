@@ -13,12 +13,13 @@ import numpy as np
 from dpppo.allocation import allocate, as_policy
 from dpppo.launcher import train
 from dpppo.radio.rates import score
+from dpppo.radio.scenario import Scenario
 from dpppo.simulation import simulate
 from dpppo.solvers.priced import Solution
 
 SUM_RATE, MIN_RATE, SERVED = "sum rate, bit/s/Hz", "minimum rate, bit/s/Hz", "share of users served"
 SPEED, RETURN, ACTOR_LOSS, CRITIC_LOSS = "speed-up", "episode return", "actor's loss", "critic's loss"
-POWER, SLOT = "AP power, W", "laps over the APs"
+SCORE, POWER, SLOT = "score, bit/s/Hz", "AP power, W", "laps over the APs"
 
 
 class Point(NamedTuple):
@@ -53,7 +54,8 @@ def experiments(full: bool) -> dict[int, Experiment]:
     ]
     split = [
         {"preset": "cell", "channels": 1000 // aps, "users_per_ap": 5000 // aps, "max_users_per_channel": 5}
-        | {"snapshots": aps, "seed": seed, "x": "snapshots"}
+        # The HPN spreads its power over all 1,000 channels, so one AP's channels get only their share of it.
+        | {"hpn_power_w": Scenario().hpn_power_w / aps, "snapshots": aps, "seed": seed, "x": "snapshots"}
         for aps, seed in product((200, 500, 1000), seeds)
     ]
     by_power = [
@@ -118,7 +120,7 @@ def experiments(full: bool) -> dict[int, Experiment]:
             "DP-PPO admits 1.6 times as many users as JRA at 0 dB, and 3.6 times as many at 8 dB.",
             rates,
             thresholds,
-            (SUM_RATE, SERVED),
+            (SUM_RATE, SERVED, SCORE),
         ),
     }
 
@@ -160,11 +162,13 @@ def rates(folder: Path, preset: str, x: str, snapshots: int, series: str = "", *
     for method in ("policy", "jra"):
         results = [allocate(snapshot, method, seed=settings["seed"]) for snapshot in drawn]
         width_hz = drawn[0].channel_bandwidth_hz
-        means = np.mean(
-            [[r.sum_rate_bps / width_hz * together, r.min_rate_bps / width_hz, r.served_share] for r in results], axis=0
-        )
-        for label, mean in zip((SUM_RATE, MIN_RATE, SERVED), means.tolist(), strict=True):
-            points.append(Point(x_label, label, series + method, settings.get(x, snapshots), mean))
+        for label, values in {
+            SUM_RATE: [result.sum_rate_bps / width_hz * together for result in results],
+            MIN_RATE: [result.min_rate_bps / width_hz for result in results],
+            SERVED: [result.served_share for result in results],
+            SCORE: [result.score_bps / width_hz for result in results],
+        }.items():
+            points.append(Point(x_label, label, series + method, settings.get(x, snapshots), float(np.mean(values))))
     return points
 
 
