@@ -18,7 +18,7 @@ GRID = {
     "2 APs, 30 channels": ("hetnet", 8, {"aps": 2, "channels": 30, "users_per_ap": 60}),
     "1 channel, 5 APs": ("hetnet", 64, {"aps": 5, "channels": 1, "users_per_ap": 2}),
     "61 APs": ("uneven", 3, {"aps": 61}),
-    "100 APs, exponent 2": ("hetnet", 2, {"aps": 100}),
+    "100 APs, exponent 2": ("hetnet", 16, {"aps": 100}),
     "very unequal loads": ("hetnet", 32, {"load_spread": 1.5}),
     "overloaded": ("hetnet", 16, {"users_per_ap": 40}),
     "2 W": ("hetnet", 32, {"ap_power_w": 2}),

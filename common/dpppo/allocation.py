@@ -24,7 +24,7 @@ Method = Literal["policy", "jra", "search", "optimal", "greedy", "random"]
 METHODS: tuple[Method, ...] = get_args(Method)
 PolicySource = Policy | str | Path
 
-JRA_ROUNDS, SEARCH_ROUNDS = 10, 4
+JRA_ROUNDS = 10
 MAX_KICKS = 10_000_000
 
 
@@ -42,7 +42,7 @@ def allocate(
     """Give each user a channel and a power. The result is valid, and the same for the same input and seed.
 
     With no `method`, it is the policy, refined. `policy` is a `Policy`, its file or its run folder, and by default the
-    one that comes with dpppo. `refine` follows the policy with `search`'s kicks, of which there are `kicks`, or by
+    one that comes with dpppo. `refine` follows the policy with `search`, which makes `kicks` kicks, or by
     default a number in proportion to the network. `time_limit_s` ends the kicks early, and so gives up repeatability.
     `previous` is the last slot's (channel, power_w), which `search`, `jra` and a refined policy start from.
     """
@@ -68,8 +68,8 @@ def allocate(
         actor = as_policy(policy)
         solution.episode(actor)
         price_harm = refine or actor.config["scenario"]["view"] == "network"
-    else:
-        solution.rounds(SEARCH_ROUNDS if price_harm else JRA_ROUNDS, price_harm)
+    if kicking or method == "jra":
+        solution.rounds(priced_rounds(solution.cells) if price_harm else JRA_ROUNDS, price_harm)
     solution.raise_minimum(price_harm)
     if kicking:
         count = default_kicks(solution.cells, solution.channels) if kicks is None else kicks
@@ -86,6 +86,11 @@ def choose_method(method: str | None, has_policy: bool, refine: bool) -> tuple[s
     if name != "policy" and (has_policy or refine):
         raise InputError(f"{'A policy' if has_policy else 'refine'} goes with the method policy, not with {name}.")
     return name, refine or not (method or has_policy)
+
+
+def priced_rounds(cells: int) -> int:
+    """Prices take longer to settle across a large network."""
+    return min(max(cells // 3, 4), 32)
 
 
 def default_kicks(cells: int, channels: int) -> int:

@@ -54,7 +54,7 @@ def allocate(
         str | None, Option(help="policy, jra, search, optimal, greedy or random. [default: policy, refined]")
     ] = None,
     policy: PolicyPath = None,
-    refine: Annotated[bool, Option("--refine", help="Follow the policy with search's kicks.")] = False,
+    refine: Annotated[bool, Option("--refine", help="Follow the policy with search.")] = False,
     out: Annotated[Path | None, Option(help="Write the allocation, in any of those formats.")] = None,
     report: Annotated[Path | None, Option(help="Draw it in this HTML file.")] = None,
     assignments: Assignments = None,

@@ -69,6 +69,12 @@ def test_the_max_min_objective_raises_the_minimum_in_a_network():
         assert fair.served.all() and fair.min_rate_bps > 2 * plain.min_rate_bps
 
 
+def test_the_policy_raises_the_minimum_as_well_as_the_harm_formula():
+    snapshots = dpppo.simulate("hetnet", 24, users_per_ap=4, min_users_per_channel=1, sum_weight=0)
+    policy = mean_score(snapshots, "policy")
+    assert policy > 1.05 * mean_score(snapshots, "jra") and policy > 0.98 * mean_score(snapshots, "search", kicks=0)
+
+
 def test_starting_from_the_last_slot_beats_starting_afresh():
     slots = dpppo.simulate("hetnet", 8, slots=8)
     last, warm = dpppo.allocate(slots[0]), []

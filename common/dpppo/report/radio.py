@@ -19,7 +19,7 @@ from dpppo.report.page import Section
 _MOST_LABELS = 30
 _LEGEND = {
     "policy": "the trained network alone",
-    "refined": "the policy, then search's kicks",
+    "refined": "the policy, then search",
     "untrained": "the same episode with the network's first weights",
     "search": "priced coordination with kicks, and no learning",
     "jra": "each AP for itself, a reconstruction of the paper's baseline",

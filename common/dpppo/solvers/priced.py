@@ -49,6 +49,9 @@ class Solution:
             np.zeros((2, self.channels, max(spec.actor_widths)), np.float32),
             np.zeros(max(spec.actor_widths), np.int64),
         )
+        # What follows starts from the best state, and the actor's charges would distort its matching.
+        self._best.channels["charge"] = 0.0
+        self._working = fork(self._best)
 
     def raise_minimum(self, price_harm: bool) -> None:
         raise_minimum(self._working, self._best, price_harm)
