@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from dpppo.comparison import Estimate
-from dpppo.paper.experiments import Experiment, Point
+from dpppo.paper.experiments import SERVED, Experiment, Point
 from dpppo.report.charts import PALETTE, new_figure
 
 
@@ -47,6 +47,6 @@ def draw(experiment: Experiment, rows: Sequence[dict[str, Any]]) -> Figure:
             panel.fill_between(x, mean - margin, mean + margin, color=colour, alpha=0.12, lw=0)
         if experiment.relative_to_first_x:
             panel.axline((1, 1), slope=1, color="#999", ls=":", label="ideal")
-        panel.set(xlabel=labels[0], ylabel=labels[1])
+        panel.set(xlabel=labels[0], ylabel=labels[1], ylim=(0, 1.05) if labels[1] == SERVED else None)
         panel.legend(frameon=False, fontsize=8)
     return figure

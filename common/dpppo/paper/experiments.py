@@ -54,8 +54,9 @@ def experiments(full: bool) -> dict[int, Experiment]:
     ]
     split = [
         {"preset": "cell", "channels": 1000 // aps, "users_per_ap": 5000 // aps, "max_users_per_channel": 5}
-        # The HPN spreads its power over all 1,000 channels, so one AP's channels get only their share of it.
-        | {"hpn_power_w": Scenario().hpn_power_w / aps, "snapshots": aps, "seed": seed, "x": "snapshots"}
+        | {"snapshots": aps, "seed": seed, "x": "snapshots"}
+        # The snapshots are one network, which has one HPN and counts one minimum rate, so each gets a share of both.
+        | {"hpn_power_w": Scenario().hpn_power_w / aps, "fairness_weight": 1 / aps}
         for aps, seed in product((200, 500, 1000), seeds)
     ]
     by_power = [
