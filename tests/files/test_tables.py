@@ -63,6 +63,17 @@ def test_other_encodings(encoding):
     assert load(LONG.replace("ann", "Anné"), encoding=encoding).user_names[0][0] == "Anné"
 
 
+def test_which_names_are_one():
+    assert load(LONG.replace("ann,A", "Ann\u00e9,A").replace("ann,B", "Anne\u0301,B")).snapshots[0].users == 3
+    assert load(LONG.replace("ann", "1.11").replace("bob", "11.1").replace("cy", "111")).snapshots[0].users == 3
+
+
+def test_a_column_that_sums_up_the_others_is_not_an_ap():
+    survey = load("user,A,B,Max\nann,-60.5,-80,-60.5\nbob,-75.25,-55,-55\ncy,-70,,-70\n", values="rssi_dbm")
+    assert_is_the_survey(survey)
+    assert "Ignored the columns Max." in survey.notes
+
+
 def test_a_worksheet_with_a_title():
     book = openpyxl.Workbook()
     for row in [["Survey"], [], ["user", "A", "B"], ["ann", -60.5, -80], ["bob", "-75,25", -55], ["cy", -70, None]]:
@@ -143,6 +154,9 @@ def test_optional_columns_snapshots_channels_and_interferers():
         ("user,A,,C\nu,-60,-70,-80\nv,-70,-60,-90\n", {"values": "rssi_dbm"}, "column 3 has numbers but no heading"),
         (",B,C\n-60,-70,-80\n-70,-60,-90\n", {"values": "rssi_dbm"}, "column 1 has numbers but no heading"),
         ("Meter,101,205\nu,60,70\nv,70,60\n", {"values": "path_loss_db"}, "line 1 may hold the APs' numbers"),
+        (LONG.replace("bob,B", "bob,B."), {}, "both 'B' and 'B.'"),
+        (LONG.replace("ann,A", "desk 1,A").replace("ann,B", "Desk-1,B"), {}, "both 'desk 1' and 'Desk-1'"),
+        (WIDE + "Average,-68.6,-67.5\n", {"values": "rssi_dbm"}, "line 5, 'Average', looks like a summary"),
         (LONG, {"interferer": "C"}, "Unknown interferer"),
         ("user,ap,gain\n", {}, "no rows"),
         ("\n\n", {}, "empty"),

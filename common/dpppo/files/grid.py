@@ -6,6 +6,7 @@ import csv
 import io
 import re
 import statistics
+import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -140,7 +141,7 @@ def heading_key(heading: str) -> str:
 
 def name_key(name: str) -> str:
     """'AP 1' and 'ap  1' are one name, and so are '3' and '3.0'."""
-    key = " ".join(name.casefold().split())
+    key = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
     return key[:-2] if re.fullmatch(r"\d+[.,]0", key) else key
 
 
@@ -150,9 +151,22 @@ def number_names(cells: Cells, *, sort: bool) -> tuple[Ints, list[str]]:
     first: dict[str, str] = {}
     for spelling in spellings:
         first.setdefault(name_key(spelling), spelling)
+    _refuse_near_twins(first)
     keys = sorted(first, key=lambda key: re.sub(r"\d+", lambda run: run[0].zfill(24), key)) if sort else list(first)
     index = {key: i for i, key in enumerate(keys)}
     return np.array([index[name_key(spelling)] for spelling in spellings])[codes], [first[key] for key in keys]
+
+
+def _refuse_near_twins(spellings: dict[str, str]) -> None:
+    """'AP-1' and 'AP1' may be one name or two. A mark between digits, as in '1.11' and '11.1', does count."""
+    seen: dict[str, str] = {}
+    for key, spelling in spellings.items():
+        bare = re.sub(r"(?<=[^\W\d_])[ ._-]{1,3}(?=\w)|(?<=\d)[ ._-]{1,3}(?=[^\W\d_])|[.,]$", "", key)
+        if (twin := seen.setdefault(bare, spelling)) != spelling:
+            raise InputError(
+                f"it has both {twin[:40]!r} and {spelling[:40]!r}: spell them alike if they are one, and otherwise "
+                "make them differ by more than a space or a mark."
+            )
 
 
 def parse_numbers(cells: Cells, missing: str | None = None, quantity: str = "dbm") -> tuple[Floats, Bools]:

@@ -33,6 +33,8 @@ _ROW_LABELS = {
 }
 _NOT_APS = _ROW_LABELS | {"x", "y", "z", "xm", "ym", "lat", "lon", "lng", "latitude", "longitude", "floor", "height"}
 _NOT_APS |= {"time", "timestamp", "date", "note", "notes", "comment", "comments"}
+_SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "avg", "median", "minimum", "maximum"}
+_NOT_APS |= _SUMMARIES | {"min", "max", "best", "strongest"}  # as the name of a row, Min or Max may be a person
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +144,12 @@ def _wide(grid: Grid, kind: Kind, options: ReadOptions) -> Links:
         raise InputError(f"it has two columns for the AP {ap_names[np.bincount(ap).argmax()]!r}.")
     if "user" in columns:
         user, user_names = number_names(filled(body, columns["user"], "user"), sort=False)
+        for i, name in enumerate(user_names):
+            if heading_key(name) in _SUMMARIES:
+                line = body.lines[np.argmax(user == i)]
+                raise InputError(
+                    f"line {line}, {name!r}, looks like a summary: delete it or, if it is a user, rename it."
+                )
     elif "channel" in columns:
         raise InputError("with a column 'channel' it also needs a column 'user'.")
     else:
