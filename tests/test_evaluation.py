@@ -48,6 +48,23 @@ def test_a_sweep_keeps_the_users_in_place():
     assert low < high
 
 
+def test_a_sweep_of_a_setting_that_is_not_used_is_refused():
+    with pytest.raises(dpppo.InputError, match="same snapshots"):
+        dpppo.sweep("umi", "path_loss_exponent", [2, 3], snapshots=2, methods="greedy,random")
+
+
+def test_a_folder_keeps_no_chart_of_an_earlier_comparison():
+    dpppo.save_comparison("out", dpppo.evaluate(dpppo.simulate("cell")[0], methods=[]))
+    dpppo.save_sweep("out", "ap_power_w", dpppo.sweep("cell", "ap_power_w", [2, 4], snapshots=2, methods=[]))
+    assert [path.name for path in Path("out").glob("*.pdf")] == ["sweep.pdf"]
+
+
+@pytest.mark.parametrize("call", [dpppo.allocate, dpppo.evaluate])
+def test_what_is_not_a_snapshot_is_refused(call):
+    with pytest.raises(dpppo.InputError, match="A Snapshot is needed, not ndarray"):
+        call(dpppo.simulate("cell")[0].gain)
+
+
 def test_reproduce_writes_a_figure_and_does_no_work_twice():
     steps = []
     for _ in range(2):

@@ -47,6 +47,7 @@ def allocate(
     `previous` is the last slot's (channel, power_w), which `search`, `jra` and a refined policy start from.
     """
     started = time.monotonic()
+    require_snapshot(snapshot)
     method, refine = choose_method(method, policy is not None, refine)
     kicking = refine or method == "search"
     if not kicking and (kicks is not None or time_limit_s is not None):
@@ -78,9 +79,20 @@ def allocate(
     return score(snapshot, *solution.allocation())
 
 
+def require_snapshot(given: object) -> Snapshot:
+    if not isinstance(given, Snapshot):
+        raise InputError(
+            f"A Snapshot is needed, not {type(given).__name__}: take one of dpppo.load(path).snapshots or of "
+            "dpppo.simulate(), or make one with dpppo.Snapshot(gain)."
+        )
+    return given
+
+
 def choose_method(method: str | None, has_policy: bool, refine: bool) -> tuple[str, bool]:
     """The method and whether to refine, with the default filled in."""
     name = (method or "policy").lower()
+    if name == "oma":
+        raise InputError("oma is a yardstick with a rate formula of its own, and runs only in evaluate.")
     if name not in METHODS:
         raise unknown("method", name, METHODS)
     if name != "policy" and (has_policy or refine):

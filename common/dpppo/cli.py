@@ -102,7 +102,8 @@ def allocate(
     if report:
         from dpppo.report.allocation import save_report
 
-        save_report(report, survey, allocations)
+        given = {"file": source.name, "method": method + ", refined" * refine, "policy": actor and actor.id}
+        save_report(report, survey, allocations, given | {"seed": seed or 0, "kicks": kicks} | options)
 
 
 @app.command()
@@ -146,7 +147,7 @@ def evaluate(
     options = overrides(assignments, values=values, missing=missing, interferer=interferer, seed=seed, policy=policy)
     for key in options.keys() & {"source", "snapshots", "methods", "allocators"}:
         raise InputError(f"{key} has an option of its own, and is not for --set: see dpppo evaluate --help.")
-    options |= {"snapshots": snapshots, "methods": methods and methods.split(",")}
+    options |= {"snapshots": snapshots, "methods": methods}
     options["allocators"] = dict(map(terminal.load_allocator, allocator or ()))
     if out or sweep:
         from dpppo.report import export

@@ -9,29 +9,31 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from dpppo.allocation import PolicySource, allocate, as_policy
+from dpppo.allocation import PolicySource, allocate, as_policy, require_snapshot
 from dpppo.comparison import BASELINE, Comparison
 from dpppo.errors import InputError, unknown
-from dpppo.files.survey import seat_notes
+from dpppo.files.survey import Survey, seat_notes
 from dpppo.policy import Policy
 from dpppo.radio.cases import Cases
 from dpppo.radio.rates import score
 from dpppo.radio.result import Allocation
-from dpppo.radio.snapshot import Snapshot
+from dpppo.radio.snapshot import KEYS, Snapshot
 from dpppo.simulation import load_cases
 from dpppo.solvers.oma import oma
 from dpppo.solvers.optimal import exactness, why_not_optimal
 
 Allocator = Callable[[Snapshot], tuple[ArrayLike, ArrayLike]]
+Source = str | Path | Survey | Snapshot | Sequence[Snapshot]
 Runner = Callable[[Snapshot], Allocation]
 
 QUICK_ASSIGNMENTS = 200_000  # past this, `optimal` runs only if it is asked for
 
 
 def evaluate(
-    source: str | Path | Sequence[Snapshot] = "hetnet",
+    source: Source = "hetnet",
     *,
     policy: PolicySource | None = None,
     snapshots: int | None = None,
@@ -48,7 +50,9 @@ def evaluate(
     if isinstance(source, str | Path):
         cases, record = load_cases(source, snapshots, seed, settings)
     else:
-        given = [snapshot.replace(**settings) if settings else snapshot for snapshot in source[:snapshots]]
+        several = source.snapshots if isinstance(source, Survey) else source
+        given = [require_snapshot(one) for one in (several if isinstance(several, Sequence) else [several])[:snapshots]]
+        given = [snapshot.replace(**settings) if settings else snapshot for snapshot in given]
         if not given:
             raise InputError("There are no snapshots to evaluate on.")
         cases, record = Cases(given, []), {"seed": seed or 0, "snapshots": len(given), "scenario": settings}
@@ -56,11 +60,21 @@ def evaluate(
     return replace(comparison, settings=record | {"policy": as_policy(policy).id})
 
 
-def sweep(
-    source: str | Path | Sequence[Snapshot], key: str, values: Iterable[Any], /, **options: Any
-) -> dict[Any, Comparison]:
+def sweep(source: Source, key: str, values: Iterable[Any], /, **options: Any) -> dict[Any, Comparison]:
     """`evaluate` at each value of one setting, from the same seed."""
-    return {value: evaluate(source, **options | {key: value}) for value in values}
+    comparisons = {value: evaluate(source, **options | {key: value}) for value in values}
+    cases = [comparison.cases.snapshots for comparison in comparisons.values()]
+    if len(cases) > 1 and key not in ("policy", "seed") and all(_same(cases[0], other) for other in cases[1:]):
+        raise InputError(f"Every value of {key} gives the same snapshots: this scenario or file doesn't use it.")
+    return comparisons
+
+
+def _same(first: Sequence[Snapshot], second: Sequence[Snapshot]) -> bool:
+    return len(first) == len(second) and all(
+        np.array_equal(getattr(one, key), getattr(other, key))
+        for one, other in zip(first, second, strict=True)
+        for key in KEYS
+    )
 
 
 def compare(
@@ -74,6 +88,7 @@ def compare(
     if methods is None:
         small = not any(why_not_optimal(snapshot, QUICK_ASSIGNMENTS) for snapshot in cases.snapshots)
         methods = [name for name in runners if small or name != "optimal"]
+    methods = methods.split(",") if isinstance(methods, str) else methods
     chosen = dict.fromkeys([*(name.strip().lower() for name in methods), BASELINE])
     for name in chosen.keys() - runners.keys():
         raise unknown("method", name, runners)

@@ -85,11 +85,16 @@ def training_progress(settings: Settings) -> Iterator[Callable[[dict[str, Any]],
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+    from dpppo.run_folder import RunFolder
+
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     console, last_line = Console(stderr=True), 0.0
     latest: dict[str, float] = {}
     columns = (MofNCompleteColumn(), BarColumn(20), TimeElapsedColumn(), TextColumn("{task.description}"))
-    note(f"Training in {settings.out} with {settings.workers} workers. A machine's first run compiles first.")
+    if RunFolder(settings.out).checkpoints.exists():
+        note(f"Resuming the run in {settings.out}, if it has iterations left. For a new run, choose another --out.")
+    else:
+        note(f"Training in {settings.out} with {settings.workers} workers. A machine's first run compiles first.")
 
     def show(row: dict[str, Any]) -> None:
         nonlocal last_line

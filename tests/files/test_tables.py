@@ -1,5 +1,7 @@
 """Tables as people save and type them: the clean file's result, or a message with the cause."""
 
+import re
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -72,6 +74,33 @@ def test_a_column_that_sums_up_the_others_is_not_an_ap():
     survey = load("user,A,B,Max\nann,-60.5,-80,-60.5\nbob,-75.25,-55,-55\ncy,-70,,-70\n", values="rssi_dbm")
     assert_is_the_survey(survey)
     assert "Ignored the columns Max." in survey.notes
+
+
+@pytest.mark.parametrize("heading", ["Distance (m)", "Pos X", "noise_dbm", "Rate [Mbps]"])
+def test_a_column_of_another_quantity_is_not_an_ap(heading):
+    survey = load(f"Room,{heading},A,B\n101,35,78,101\n102,42,94,75\n", values="path_loss_db")
+    assert (survey.user_names, survey.ap_names) == ([["101", "102"]], ["A", "B"])
+    assert {"Took these columns for APs: A, B.", f"Ignored the columns {heading}."} <= set(survey.notes)
+
+
+def test_a_formula_gives_its_result_and_is_refused_if_it_has_none():
+    book = openpyxl.Workbook()
+    for row in [["user", "A", "B"], ["ann", -60.5, "=-40*2"], ["bob", -75.25, -55], ["cy", -70, '=""']]:
+        book.active.append(row)
+    book.save("raw.xlsx")
+    with pytest.raises(InputError, match="line 2 has '=-40"):
+        dpppo.load("raw.xlsx", values="rssi_dbm", **RADIO)
+    with zipfile.ZipFile("raw.xlsx") as raw, zipfile.ZipFile("worked out.xlsx", "w") as saved:
+        for name in raw.namelist():  # as a spreadsheet program saves it
+            text = re.sub(r"(?<=\*2</f>)<v(></v| ?/)>", "<v>-80</v>", raw.read(name).decode())
+            saved.writestr(name, text.replace('<c r="C4"', '<c r="C4" t="str"'))
+    assert_is_the_survey(dpppo.load("worked out.xlsx", values="rssi_dbm", **RADIO))
+
+
+def test_a_site_that_has_lost_its_sign_is_refused():
+    Path("sites.csv").write_text("lat,lon\n-37.81,144.96\n37.81,144.97\n-37.82,144.96\n")
+    with pytest.raises(InputError, match="line 3 is over 10° of latitude"):
+        read_sites_m(Path("sites.csv"))
 
 
 def test_a_worksheet_with_a_title():
@@ -157,6 +186,8 @@ def test_optional_columns_snapshots_channels_and_interferers():
         (LONG.replace("bob,B", "bob,B."), {}, "both 'B' and 'B.'"),
         (LONG.replace("ann,A", "desk 1,A").replace("ann,B", "Desk-1,B"), {}, "both 'desk 1' and 'Desk-1'"),
         (WIDE + "Average,-68.6,-67.5\n", {"values": "rssi_dbm"}, "line 5, 'Average', looks like a summary"),
+        ("AP,ann,bob\nA,-60,-75\nB,-80,-55\n", {"values": "rssi_dbm"}, "not the other way round"),
+        ("user,A,B\nann,-60,-8O\nbob,-75,\n", {"values": "rssi_dbm"}, "line 2 has '-8O' under AP B"),
         (LONG, {"interferer": "C"}, "Unknown interferer"),
         ("user,ap,gain\n", {}, "no rows"),
         ("\n\n", {}, "empty"),

@@ -111,22 +111,39 @@ def _separator(text: str) -> str:
 
 
 def _sheet_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    import openpyxl
-
     try:
         require_unpacked_size(path, MAX_TABLE_BYTES)
-        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # some programs record a wrong size
-        tables = [sheet for sheet in book.worksheets if _holds_a_table(sheet)] or book.worksheets[:1]
+        sheets = _open_book(path, computed=False).worksheets
+        tables = [sheet for sheet in sheets if _holds_a_table(sheet)] or sheets[:1]
         if len(tables) > 1:
             raise InputError(f"the sheets {tables[0].title!r} and {tables[1].title!r} both hold tables: keep one.")
-        for line, row in enumerate(tables[0].iter_rows(values_only=True), start=1):
-            yield line, ["" if value is None else str(value) for value in row]
+        computed = _computed_rows(path, tables[0].title)
+        for line, row in enumerate(tables[0].iter_rows(), start=1):
+            if any(cell.data_type == "f" for cell in row):
+                results = next(cells for number, cells in computed if number == line)
+                # A formula that was never worked out stays as it is written, so that it isn't taken for a blank.
+                row = [
+                    cell if result.value is None and result.data_type == "n" else result
+                    for cell, result in zip(row, results, strict=True)
+                ]
+            yield line, ["" if cell.value is None else str(cell.value) for cell in row]
     except InputError:
         raise
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
         raise InputError(f"it can't be read as .xlsx ({error}).") from None
+
+
+def _open_book(path: Path, computed: bool) -> Any:
+    import openpyxl
+
+    book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=computed)
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # some programs record a wrong size
+    return book
+
+
+def _computed_rows(path: Path, title: str) -> Iterator[tuple[int, Any]]:
+    yield from enumerate(_open_book(path, computed=True)[title].iter_rows(), start=1)
 
 
 def _holds_a_table(sheet: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,12 +30,19 @@ _ROW_LABELS = {
     "device",
     "sensor",
     "reading",
+    "room",
+    "sample",
     "unnamed0",
 }
 _NOT_APS = _ROW_LABELS | {"x", "y", "z", "xm", "ym", "lat", "lon", "lng", "latitude", "longitude", "floor", "height"}
 _NOT_APS |= {"time", "timestamp", "date", "note", "notes", "comment", "comments"}
 _SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "avg", "median", "minimum", "maximum"}
 _NOT_APS |= _SUMMARIES | {"min", "max", "best", "strongest"}  # as the name of a row, Min or Max may be a person
+_OTHER_QUANTITY = re.compile(
+    r"(?<![a-z])(dist|distance|pos|position|coord|coordinate|altitude|speed|noise|snr|sinr|freq|frequency)(?![a-z])"
+    r"|[(\[](m|km|cm|ft|s|ms|%|deg|°c?|[kmg]?hz|[kmg]?bps|[kmg]?bit/s)[)\]]",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +122,11 @@ def _wide(grid: Grid, kind: Kind, options: ReadOptions) -> Links:
     numbers, texts = parse_numbers(body.cells, options.missing, kind)
     headings = [""] * len(numbers.T) if header is None else list(grid.cells[header])
     columns = _named_columns(headings)
+    if "ap" in columns:
+        raise InputError(
+            f"it has a column {headings[columns['ap']]!r} but none named 'user'. A long table needs both. A wide one "
+            "has a row for each user and a column for each AP, not the other way round, and may have 'serving_ap'."
+        )
     first_is_label = header is not None and heading_key(headings[0]) in _ROW_LABELS
     if not headings[0] and ((numbers[:, 0] < 0) | (numbers[:, 0] % 1 > 0)).any():
         first_is_label = False
@@ -133,9 +146,8 @@ def _wide(grid: Grid, kind: Kind, options: ReadOptions) -> Links:
                 raise InputError(
                     f"column {i + 1} has numbers but no heading on line {grid.lines[header]}: name its AP."
                 )
-        skipped = _NOT_APS | {heading_key(name) for name in options.ignore}
-        is_text = np.asarray(texts.any(axis=0) & ~np.isfinite(numbers).any(axis=0))
-        aps = [i for i in free if heading_key(headings[i]) not in skipped and not is_text[i]]
+        aps = [i for i in free if _names_an_ap(headings[i], options)]
+        aps = [i for i in aps if np.isfinite(numbers[:, i]).any() or not _are_remarks(body.cells[texts[:, i], i])]
         names = [headings[i] for i in aps]
     if not aps:
         raise InputError(f"it has no column of numbers in {kind} for an AP.")
@@ -160,6 +172,16 @@ def _wide(grid: Grid, kind: Kind, options: ReadOptions) -> Links:
     ignored = [headings[i] for i in sorted(set(free) - set(aps)) if headings[i]]
     ap = np.broadcast_to(ap, values.shape)
     return Links(body, columns, ignored, kind, values, ap, ap_names, user, user_names, header is not None)
+
+
+def _names_an_ap(heading: str, options: ReadOptions) -> bool:
+    key = heading_key(heading)
+    return not (key in _NOT_APS or key in map(heading_key, options.ignore) or _OTHER_QUANTITY.search(heading))
+
+
+def _are_remarks(texts: Cells) -> bool:
+    """Rather than mistyped readings, such as -6O, or formulas."""
+    return not all(re.match(r"[-−]\d|=", text) for text in texts)
 
 
 def _wide_header(grid: Grid, missing: str | None) -> tuple[int | None, Grid]:

@@ -11,6 +11,7 @@ from dpppo.errors import InputError
 from dpppo.files.grid import HEADER_WITHIN_ROWS, Grid, heading_key, read_grid, read_numbers, read_quantities
 
 EARTH_RADIUS_M = 6_371_000
+MAX_SPAN_DEGREES = 10
 _AXES = {"lon": "longitude", "lng": "longitude", "long": "longitude", "lat": "latitude"}
 _DEGREES = ("longitude", "latitude")
 
@@ -49,6 +50,13 @@ def _from_degrees(body: Grid, columns: list[int]) -> Floats:
     points = read_numbers(body.cells[:, columns], body.lines, _DEGREES, "degrees")
     _require_within(points, (360, 90), body, _DEGREES)
     offset = (points - points[0] + 180) % 360 - 180
+    for row, axis in np.argwhere(np.abs(offset - np.quantile(offset, 0.5, axis=0, method="lower")) > MAX_SPAN_DEGREES)[
+        :1
+    ]:
+        raise InputError(
+            f"line {body.lines[row]} is over {MAX_SPAN_DEGREES}° of {_DEGREES[axis]} from the other sites: "
+            "is a sign missing, or are the two swapped?"
+        )
     return np.asarray(np.radians(offset) * EARTH_RADIUS_M * [np.cos(np.radians(points[:, 1].mean())), 1])
 
 

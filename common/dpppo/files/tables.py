@@ -76,6 +76,10 @@ def read_table(path: Path, options: ReadOptions) -> Survey:
     }
     if any(assumed.values()):
         notes.append(f"Assumed {'; '.join(what for what, applies in assumed.items() if applies)}.")
+    if links.has_header and "ap" not in links.columns:
+        notes.append(f"Took these columns for APs: {listed(links.ap_names, 20)}.")
+    if overruled := [key for key in links.columns if getattr(options, key, None) is not None]:
+        notes.append(f"Took {listed(overruled)} from the table. The setting applies only where it is blank.")
     if links.ignored:
         notes.append(f"Ignored the columns {listed(links.ignored, 20)}.")
     notes += describe(snapshots, user_names, {*shared, *links.columns})

@@ -33,7 +33,10 @@ def split(snapshots: Sequence[Snapshot], rng: np.random.Generator) -> tuple[list
     if len(names) < 2:
         raise InputError("Training needs two snapshots, or users in two places, so that some can be held back.")
     held_out = np.isin(place, rng.permutation(names)[: max(1, round(HELD_OUT_SHARE * len(names)))])
-    how = f"Judged on {held_out.sum()} of {whole.users} users, in places that training never saw."
+    how = (
+        f"Judged on {held_out.sum()} of {whole.users} users, in places that training never saw. At so light a load the "
+        "methods differ less: `dpppo evaluate FILE --policy RUN` takes all users, those trained on too."
+    )
     return [only(whole, np.flatnonzero(~held_out))], [only(whole, np.flatnonzero(held_out))], how
 
 

@@ -22,5 +22,7 @@ def why_unserved(snapshot: Snapshot, allocation: Allocation) -> list[str]:
         "its AP's channels are full": (served_by_ap >= s.channels * s.max_users_per_channel)[s.serving_ap],
         "drowned by other APs": (signal_w / (co_tier_w + s.external_w + s.noise_w)).max(axis=1) < s.floor_sinr,
     }
-    why: list[str] = np.select(list(reasons.values()), list(reasons), "its power went to others").tolist()
+    why: list[str] = np.select(
+        list(reasons.values()), list(reasons), "given up for others: see outage_penalty"
+    ).tolist()
     return why

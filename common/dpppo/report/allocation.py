@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,11 +14,14 @@ from dpppo.radio.result import Allocation
 from dpppo.report.page import Section, write_page
 from dpppo.report.radio import channel_use
 from dpppo.report.table import Table
+from dpppo.report.training import settings_section
 
 MOST_SNAPSHOTS_DRAWN = 4
 
 
-def save_report(path: str | Path, survey: Survey, allocations: Sequence[Allocation]) -> None:
+def save_report(
+    path: str | Path, survey: Survey, allocations: Sequence[Allocation], settings: Mapping[str, object] | None = None
+) -> None:
     """Who is served, on which channel and at what rate, and why anyone was left out."""
     pairs = list(zip(survey.snapshots, allocations, strict=True))
     sections = [Section("Result", table=replace(snapshot_table(survey, allocations), notes=survey.notes[1:]))]
@@ -30,5 +33,6 @@ def save_report(path: str | Path, survey: Survey, allocations: Sequence[Allocati
         figure = channel_use(snapshot, allocation, survey.ap_names, survey.channel_names)
         sections.append(Section(f"Channels{where}", figures=[figure]))
         sections.append(Section(f"Users{where}", table=user_table(survey, i, allocation), folded=i > 0))
+    sections += [settings_section(dict(settings))] if settings else []
     drawn = f" The first {MOST_SNAPSHOTS_DRAWN} are drawn." if len(pairs) > MOST_SNAPSHOTS_DRAWN else ""
     write_page(Path(path), "dpppo allocation", survey.notes[0] + drawn, sections)

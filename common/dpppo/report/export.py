@@ -24,6 +24,7 @@ from dpppo.settings import flatten
 from dpppo.storage import write_atomically
 
 _FILES = ("summary.csv", "snapshots.csv", "rate_cdf.csv", "settings.json", "table.tex", "report.html")
+_CHARTS = ("rate_cdf.pdf", "sweep.pdf")
 _SWEPT = (
     ("score_bps", 1e-6, "score, Mbit/s"),
     ("sum_rate_bps", 1e-6, "sum rate, Mbit/s"),
@@ -65,7 +66,7 @@ def comparison_folder(folder: str | Path, source: Path = Path()) -> Path:
     if source.name in _FILES and source.resolve().parent == out.resolve():
         raise InputError(f"{source} is the input, and would be overwritten: choose another folder.")
     if not ((out / "settings.json").exists() and b'"dpppo":' in (out / "settings.json").read_bytes()):
-        for path in filter(Path.exists, (out / name for name in _FILES)):
+        for path in filter(Path.exists, (out / name for name in _FILES + _CHARTS)):
             raise InputError(f"{path} would be overwritten, and is not part of a comparison: choose another folder.")
     return out
 
@@ -80,9 +81,10 @@ def export_folder(folder: str | Path) -> Path:
 def sweep_table(key: str, comparisons: Mapping[Any, Comparison]) -> Table:
     methods = _common_methods(comparisons)
     rows = [[method, *(one.mean(method).text(1e-6, ",.3f") for one in comparisons.values())] for method in methods]
-    return Table(
-        ["method", *(f"{key}\n{value}" for value in comparisons)], rows, ["Score in Mbit/s, with its 95% interval."]
-    )
+    first, *others = (one.cases.notes for one in comparisons.values())
+    notes = [note for note in first if all(note in other for other in others)]
+    notes.append("Score in Mbit/s. ± is half of its 95% interval, where there are several snapshots.")
+    return Table(["method", *(f"{key}\n{value}" for value in comparisons)], rows, notes)
 
 
 def _common_methods(comparisons: Mapping[Any, Comparison]) -> list[str]:
@@ -91,6 +93,8 @@ def _common_methods(comparisons: Mapping[Any, Comparison]) -> list[str]:
 
 
 def _write_data(out: Path, labelled: list[tuple[dict[str, Any], Comparison]], settings: dict[str, Any]) -> None:
+    for name in _CHARTS:  # an earlier comparison's chart would pass for this one's
+        (out / name).unlink(missing_ok=True)
     summary, by_snapshot, cdf = [], [], []
     for label, comparison in labelled:
         quantiles = rate_quantiles(comparison)
@@ -129,7 +133,8 @@ def _sweep_figure(key: str, comparisons: Mapping[Any, Comparison]) -> Figure:
     for panel, (name, scale, label) in zip(panels, _SWEPT, strict=True):
         for method in _common_methods(comparisons):
             mean, margin = np.array([one.mean(method, name) for one in comparisons.values()]).T * scale
-            panel.errorbar(places, mean, np.nan_to_num(margin), marker=".", lw=1.2, capsize=2, **method_style(method))
+            line = ".--" if method == BASELINE else ".-"  # a method that ties with it shows through
+            panel.errorbar(places, mean, np.nan_to_num(margin), fmt=line, lw=1.2, capsize=2, **method_style(method))
         panel.set(xlabel=plain(key), ylabel=label)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     return figure
