@@ -12,7 +12,8 @@ train: setup
 	$(BIN)/dpppo train hetnet --out runs/hetnet --max-seconds 100
 
 test: $(VENV)/.dev
-	$(BIN)/pytest
+	$(BIN)/dpppo compile
+	$(BIN)/pytest -n 2
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from support.cluster import Cluster
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ["PYTHONPATH"] = str(Path(__file__).parent)  # so that child processes find support.toys
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+signal.signal(signal.SIGINT, signal.default_int_handler)  # in a background job, children would ignore it
 for name in [name for name in os.environ if name.startswith("DPPPO_")]:
     del os.environ[name]
 
