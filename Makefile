@@ -13,7 +13,7 @@ train: setup
 
 test: $(VENV)/.dev
 	$(BIN)/dpppo compile
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
