@@ -76,11 +76,16 @@ def test_a_column_that_sums_up_the_others_is_not_an_ap():
     assert "Ignored the columns Max." in survey.notes
 
 
-@pytest.mark.parametrize("heading", ["Distance (m)", "Pos X", "noise_dbm", "Rate [Mbps]"])
+@pytest.mark.parametrize("heading", ["Distance (m)", "Pos X", "y_position", "noise_dbm", "Rate [Mbps]"])
 def test_a_column_of_another_quantity_is_not_an_ap(heading):
     survey = load(f"Room,{heading},A,B\n101,35,78,101\n102,42,94,75\n", values="path_loss_db")
     assert (survey.user_names, survey.ap_names) == ([["101", "102"]], ["A", "B"])
     assert {"Took these columns for APs: A, B.", f"Ignored the columns {heading}."} <= set(survey.notes)
+
+
+def test_aps_may_have_names_like_those_quantities():
+    names = ["POS 1", "Dist-2", "Speedway"]
+    assert load(f"user,{','.join(names)}\nu,-60,-70,-80\n", values="rssi_dbm").ap_names == names
 
 
 def test_a_formula_gives_its_result_and_is_refused_if_it_has_none():

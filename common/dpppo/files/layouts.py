@@ -39,7 +39,8 @@ _NOT_APS |= {"time", "timestamp", "date", "note", "notes", "comment", "comments"
 _SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "avg", "median", "minimum", "maximum"}
 _NOT_APS |= _SUMMARIES | {"min", "max", "best", "strongest"}  # as the name of a row, Min or Max may be a person
 _OTHER_QUANTITY = re.compile(
-    r"(?<![a-z])(dist|distance|pos|position|coord|coordinate|altitude|speed|noise|snr|sinr|freq|frequency)(?![a-z])"
+    r"(?<![a-z])(dist$|distance|altitude|speed|noise|snr|sinr|freq|frequency)(?![a-z])"
+    r"|^(?:[xyz].?(?:pos|coord)[a-z]*|(?:pos|position|coord|coordinate).?[xyz])$"
     r"|[(\[](m|km|cm|ft|s|ms|%|deg|°c?|[kmg]?hz|[kmg]?bps|[kmg]?bit/s)[)\]]",
     re.IGNORECASE,
 )
