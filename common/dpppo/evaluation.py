@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from dpppo.allocation import PolicySource, allocate, as_policy, require_snapshot
@@ -20,7 +19,7 @@ from dpppo.policy import Policy
 from dpppo.radio.cases import Cases
 from dpppo.radio.rates import score
 from dpppo.radio.result import Allocation
-from dpppo.radio.snapshot import KEYS, Snapshot
+from dpppo.radio.snapshot import Snapshot
 from dpppo.simulation import load_cases
 from dpppo.solvers.oma import oma
 from dpppo.solvers.optimal import exactness, why_not_optimal
@@ -50,14 +49,19 @@ def evaluate(
     if isinstance(source, str | Path):
         cases, record = load_cases(source, snapshots, seed, settings)
     else:
-        several = source.snapshots if isinstance(source, Survey) else source
-        given = [require_snapshot(one) for one in (several if isinstance(several, Sequence) else [several])[:snapshots]]
-        given = [snapshot.replace(**settings) if settings else snapshot for snapshot in given]
+        given = [one.replace(**settings) if settings else one for one in _as_snapshots(source, snapshots)]
         if not given:
             raise InputError("There are no snapshots to evaluate on.")
         cases, record = Cases(given, []), {"seed": seed or 0, "snapshots": len(given), "scenario": settings}
     comparison = compare(cases, as_policy(policy), record["seed"], methods, allocators)
     return replace(comparison, settings=record | {"policy": as_policy(policy).id})
+
+
+def _as_snapshots(source: object, most: int | None) -> list[Snapshot]:
+    if isinstance(source, Survey):
+        return source.snapshots[:most]
+    several = source if isinstance(source, Sequence) else [source]
+    return [require_snapshot(one) for one in several[:most]]
 
 
 def sweep(source: Source, key: str, values: Iterable[Any], /, **options: Any) -> dict[Any, Comparison]:
@@ -70,11 +74,7 @@ def sweep(source: Source, key: str, values: Iterable[Any], /, **options: Any) ->
 
 
 def _same(first: Sequence[Snapshot], second: Sequence[Snapshot]) -> bool:
-    return len(first) == len(second) and all(
-        np.array_equal(getattr(one, key), getattr(other, key))
-        for one, other in zip(first, second, strict=True)
-        for key in KEYS
-    )
+    return len(first) == len(second) and all(map(Snapshot.agrees_with, first, second))
 
 
 def compare(

@@ -74,9 +74,7 @@ def save_snapshots(path: str | Path, snapshots: Snapshot | Sequence[Snapshot]) -
         raise InputError("There are no snapshots to save.")
     values = several[0].to_dict()
     for other in several[1:]:
-        if other.gain.shape != several[0].gain.shape or not all(
-            np.array_equal(getattr(other, k), values[k]) for k in SCALAR_KEYS
-        ):
+        if other.gain.shape != several[0].gain.shape or not other.agrees_with(several[0], SCALAR_KEYS):
             raise InputError("Snapshots in one file must share their sizes and scalar keys.")
     if not isinstance(snapshots, Snapshot):
         values |= {key: np.array([getattr(snapshot, key) for snapshot in several]) for key in PER_SNAPSHOT_KEYS}

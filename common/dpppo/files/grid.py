@@ -165,13 +165,14 @@ def name_key(name: str) -> str:
 def number_names(cells: Cells, *, sort: bool) -> tuple[Ints, list[str]]:
     """Each cell's index in a list of the names: as they first appear, or sorted with AP2 before AP10."""
     codes, spellings = pd.factorize(cells)
+    spelling_keys = [name_key(spelling) for spelling in spellings]
     first: dict[str, str] = {}
-    for spelling in spellings:
-        first.setdefault(name_key(spelling), spelling)
+    for key, spelling in zip(spelling_keys, spellings, strict=True):
+        first.setdefault(key, spelling)
     _refuse_near_twins(first)
     keys = sorted(first, key=lambda key: re.sub(r"\d+", lambda run: run[0].zfill(24), key)) if sort else list(first)
     index = {key: i for i, key in enumerate(keys)}
-    return np.array([index[name_key(spelling)] for spelling in spellings])[codes], [first[key] for key in keys]
+    return np.array([index[key] for key in spelling_keys])[codes], [first[key] for key in keys]
 
 
 def _refuse_near_twins(spellings: dict[str, str]) -> None:

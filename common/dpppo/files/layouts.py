@@ -147,7 +147,8 @@ def _wide(grid: Grid, kind: Kind, options: ReadOptions) -> Links:
                 raise InputError(
                     f"column {i + 1} has numbers but no heading on line {grid.lines[header]}: name its AP."
                 )
-        aps = [i for i in free if _names_an_ap(headings[i], options)]
+        skipped = _NOT_APS | {heading_key(name) for name in options.ignore}
+        aps = [i for i in free if heading_key(headings[i]) not in skipped and not _OTHER_QUANTITY.search(headings[i])]
         aps = [i for i in aps if np.isfinite(numbers[:, i]).any() or not _are_remarks(body.cells[texts[:, i], i])]
         names = [headings[i] for i in aps]
     if not aps:
@@ -173,11 +174,6 @@ def _wide(grid: Grid, kind: Kind, options: ReadOptions) -> Links:
     ignored = [headings[i] for i in sorted(set(free) - set(aps)) if headings[i]]
     ap = np.broadcast_to(ap, values.shape)
     return Links(body, columns, ignored, kind, values, ap, ap_names, user, user_names, header is not None)
-
-
-def _names_an_ap(heading: str, options: ReadOptions) -> bool:
-    key = heading_key(heading)
-    return not (key in _NOT_APS or key in map(heading_key, options.ignore) or _OTHER_QUANTITY.search(heading))
 
 
 def _are_remarks(texts: Cells) -> bool:

@@ -50,9 +50,8 @@ def _from_degrees(body: Grid, columns: list[int]) -> Floats:
     points = read_numbers(body.cells[:, columns], body.lines, _DEGREES, "degrees")
     _require_within(points, (360, 90), body, _DEGREES)
     offset = (points - points[0] + 180) % 360 - 180
-    for row, axis in np.argwhere(np.abs(offset - np.quantile(offset, 0.5, axis=0, method="lower")) > MAX_SPAN_DEGREES)[
-        :1
-    ]:
+    middle = np.quantile(offset, 0.5, axis=0, method="lower")
+    for row, axis in np.argwhere(np.abs(offset - middle) > MAX_SPAN_DEGREES)[:1]:
         raise InputError(
             f"line {body.lines[row]} is over {MAX_SPAN_DEGREES}° of {_DEGREES[axis]} from the other sites: "
             "is a sign missing, or are the two swapped?"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -102,6 +103,9 @@ class Snapshot:
         if "gain" not in values:
             raise InputError("A snapshot needs the key 'gain', of shape [users, APs, channels].")
         return cls(**values)
+
+    def agrees_with(self, other: Snapshot, keys: Iterable[str] = KEYS) -> bool:
+        return all(np.array_equal(getattr(self, key), getattr(other, key)) for key in keys)
 
     def to_dict(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in KEYS}

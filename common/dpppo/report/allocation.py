@@ -11,10 +11,9 @@ from dpppo.files.results import snapshot_table, user_table
 from dpppo.files.survey import Survey
 from dpppo.radio.outage import why_unserved
 from dpppo.radio.result import Allocation
-from dpppo.report.page import Section, write_page
+from dpppo.report.page import Section, settings_section, write_page
 from dpppo.report.radio import channel_use
 from dpppo.report.table import Table
-from dpppo.report.training import settings_section
 
 MOST_SNAPSHOTS_DRAWN = 4
 
@@ -33,6 +32,6 @@ def save_report(
         figure = channel_use(snapshot, allocation, survey.ap_names, survey.channel_names)
         sections.append(Section(f"Channels{where}", figures=[figure]))
         sections.append(Section(f"Users{where}", table=user_table(survey, i, allocation), folded=i > 0))
-    sections += [settings_section(dict(settings))] if settings else []
+    sections += [settings_section(settings)] if settings else []
     drawn = f" The first {MOST_SNAPSHOTS_DRAWN} are drawn." if len(pairs) > MOST_SNAPSHOTS_DRAWN else ""
     write_page(Path(path), "dpppo allocation", survey.notes[0] + drawn, sections)

@@ -15,10 +15,9 @@ from dpppo.comparison import BASELINE, Comparison
 from dpppo.errors import InputError
 from dpppo.files.spreadsheets import write_spreadsheet
 from dpppo.report.charts import method_style, new_figure, plain
-from dpppo.report.page import Section, image_bytes, write_page
+from dpppo.report.page import Section, image_bytes, settings_section, write_page
 from dpppo.report.radio import comparison_sections, rate_cdf, rate_quantiles
 from dpppo.report.table import Table
-from dpppo.report.training import settings_section
 from dpppo.run_folder import RunFolder
 from dpppo.settings import flatten
 from dpppo.storage import write_atomically

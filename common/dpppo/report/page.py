@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,6 +25,11 @@ class Section:
     table: Table | None = None
     figures: Sequence[Figure] = field(default_factory=list)
     folded: bool = False
+
+
+def settings_section(values: Mapping[str, object]) -> Section:
+    rows = [[key, str(value)[:200]] for key, value in values.items() if value is not None]
+    return Section("Settings and versions", table=Table(["key", "value"], rows), folded=True)
 
 
 def image_bytes(figure: Figure, kind: str = "png") -> bytes:

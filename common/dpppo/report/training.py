@@ -10,8 +10,7 @@ from matplotlib.figure import Figure
 
 from dpppo.policy import Policy
 from dpppo.report.charts import PALETTE, new_figure
-from dpppo.report.page import Section, write_page
-from dpppo.report.table import Table
+from dpppo.report.page import Section, settings_section, write_page
 from dpppo.run_folder import RunFolder
 from dpppo.settings import flatten
 from dpppo.storage import write_atomically
@@ -39,11 +38,6 @@ def write_report(folder: RunFolder, policy: Policy, findings: list[Section]) -> 
     write_page(folder.report, "dpppo training report", lead, [findings[0], curves, *findings[1:], settings])
     assert findings[0].table
     write_atomically(folder.summary, json.dumps(asdict(findings[0].table)).encode())
-
-
-def settings_section(values: dict[str, Any]) -> Section:
-    rows = [[key, str(value)[:200]] for key, value in values.items() if value is not None]
-    return Section("Settings and versions", table=Table(["key", "value"], rows), folded=True)
 
 
 def _learning_curves(rows: list[dict[str, Any]]) -> Figure:
