@@ -88,6 +88,12 @@ def test_aps_may_have_names_like_those_quantities():
     assert load(f"user,{','.join(names)}\nu,-60,-70,-80\n", values="rssi_dbm").ap_names == names
 
 
+@pytest.mark.parametrize("names", [["Room", "Hall"], ["Hall", "Room"], ["Sensor", "Device"]])
+def test_a_label_like_heading_over_readings_is_an_ap(names):
+    survey = load(f"{','.join(names)}\n-60,-70\n-75,-55\n", values="rssi_dbm")
+    assert (survey.user_names, survey.ap_names) == ([["0", "1"]], names)
+
+
 def test_a_formula_gives_its_result_and_is_refused_if_it_has_none():
     book = openpyxl.Workbook()
     for row in [["user", "A", "B"], ["ann", -60.5, "=-40*2"], ["bob", -75.25, -55], ["cy", -70, '=""']]:

@@ -16,7 +16,7 @@ from dpppo.files.survey import indices, listed
 _OPTIONAL = ("snapshot", "channel", "serving_ap", "min_rate_bps", "cache_weight", "ap_power_w", "reference_power_dbm")
 _COLUMNS = {heading_key(name): name for name in ("user", "ap", *_OPTIONAL, *KINDS)}
 _COLUMNS |= {"userid": "user", "ue": "user", "ueid": "user", "apid": "ap"}
-# Headings that are common beside the APs of a wide table, and that no AP has.
+# Headings that are common beside the APs of a wide table.
 _ROW_LABELS = {
     "",
     "id",
@@ -34,7 +34,7 @@ _ROW_LABELS = {
     "sample",
     "unnamed0",
 }
-_NOT_APS = _ROW_LABELS | {"x", "y", "z", "xm", "ym", "lat", "lon", "lng", "latitude", "longitude", "floor", "height"}
+_NOT_APS = {"x", "y", "z", "xm", "ym", "lat", "lon", "lng", "latitude", "longitude", "floor", "height"}
 _NOT_APS |= {"time", "timestamp", "date", "note", "notes", "comment", "comments"}
 _SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "avg", "median", "minimum", "maximum"}
 _NOT_APS |= _SUMMARIES | {"min", "max", "best", "strongest"}  # as the name of a row, Min or Max may be a person
@@ -128,7 +128,10 @@ def _wide(grid: Grid, kind: Kind, options: ReadOptions) -> Links:
             f"it has a column {headings[columns['ap']]!r} but none named 'user'. A long table needs both. A wide one "
             "has a row for each user and a column for each AP, not the other way round, and may have 'serving_ap'."
         )
-    first_is_label = header is not None and heading_key(headings[0]) in _ROW_LABELS
+    # Labels aren't negative, so a column "Room" of negative numbers is an AP's.
+    negative = np.asarray((numbers < 0).any(axis=0) & ~(numbers >= 0).any(axis=0))
+    labels = {i for i, heading in enumerate(headings) if heading_key(heading) in _ROW_LABELS and not negative[i]}
+    first_is_label = header is not None and 0 in labels
     if not headings[0] and ((numbers[:, 0] < 0) | (numbers[:, 0] % 1 > 0)).any():
         first_is_label = False
     if (
@@ -148,7 +151,8 @@ def _wide(grid: Grid, kind: Kind, options: ReadOptions) -> Links:
                     f"column {i + 1} has numbers but no heading on line {grid.lines[header]}: name its AP."
                 )
         skipped = _NOT_APS | {heading_key(name) for name in options.ignore}
-        aps = [i for i in free if heading_key(headings[i]) not in skipped and not _OTHER_QUANTITY.search(headings[i])]
+        aps = [i for i in free if i not in labels and heading_key(headings[i]) not in skipped]
+        aps = [i for i in aps if not _OTHER_QUANTITY.search(headings[i])]
         aps = [i for i in aps if np.isfinite(numbers[:, i]).any() or not _are_remarks(body.cells[texts[:, i], i])]
         names = [headings[i] for i in aps]
     if not aps:
