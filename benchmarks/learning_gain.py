@@ -13,8 +13,8 @@ import numpy as np
 import shared  # noqa: F401
 
 import dpppo
-from dpppo.comparison import Estimate
-from dpppo.solvers.features import FEATURES
+from dpppo.evaluation.comparison import Estimate
+from dpppo.solvers.learned.features import FEATURES
 
 LOG_PRICES, CHARGES = np.arange(-1.5, 0.6, 0.25), (-1, -0.5, 0, 0.5, 1)
 

@@ -9,10 +9,10 @@ import numpy as np
 import psutil
 from shared import scratch
 
-from dpppo.launcher import CHILD_DEFAULTS
 from dpppo.rpc.auth import credentials
 from dpppo.rpc.transport import client_options
 from dpppo.rpc.wire import PROTOCOL_VERSION, message_limit_bytes
+from dpppo.training.launcher import CHILD_DEFAULTS
 from dpppo.v1 import training_pb2 as pb
 from dpppo.v1 import training_pb2_grpc as rpc
 from support.cluster import TOKEN, Cluster

@@ -20,9 +20,9 @@ SETTINGS = {"preset": "local", "view": "network", "iterations": 80, "batch_steps
 
 def run(seed, **rule):
     import dpppo
+    from dpppo.core.seeds import Stream, generator
     from dpppo.radio.scenario import Scenario
     from dpppo.radio.variants import vary
-    from dpppo.seeds import Stream, generator
     from support.cluster import Cluster, until
 
     with scratch() as folder, Cluster(folder) as cluster:

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from shared import scratch, spread
 
 import dpppo
-from dpppo.launcher import CHILD_DEFAULTS
+from dpppo.training.launcher import CHILD_DEFAULTS
 from support.cluster import Cluster, until
 from support.relay import slow_link
 

@@ -5,7 +5,7 @@ import math
 from shared import scratch, spread, steps_per_second
 
 import dpppo
-from dpppo.presets import PRESETS
+from dpppo.settings.presets import PRESETS
 
 WORKERS, SECONDS, REPEATS, TARGET_RETURN = 40, 40, 3, 40
 RULES = {

@@ -9,7 +9,7 @@ import time
 from shared import ROOT, scratch, spread
 
 import dpppo
-from dpppo.launcher import CHILD_DEFAULTS
+from dpppo.training.launcher import CHILD_DEFAULTS
 
 ITERATIONS, REPEATS = 40, 5
 PEER = ROOT / "benchmarks/.peers/bin/python"

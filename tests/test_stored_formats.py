@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import dpppo
+from dpppo.core.storage import save_tensors
 from dpppo.ppo.spec import layers
 from dpppo.radio import snapshot_sets
-from dpppo.settings import load_settings
-from dpppo.storage import save_tensors
+from dpppo.training.configure import load_settings
 from dpppo_server import checkpoints
 
 V1 = Path(__file__).parent / "fixtures/v1"

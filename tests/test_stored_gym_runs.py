@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import dpppo
-from dpppo.config import RunConfig
 from dpppo.ppo.agent import Agent
-from dpppo.tasks import load_task
+from dpppo.settings.fields import RunConfig
+from dpppo.training.tasks import load_task
 from dpppo_server import checkpoints
 
 V1, V2 = (Path(__file__).parent / f"fixtures/{version}/gym_run" for version in ("v1", "v2"))

@@ -7,21 +7,19 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from dpppo.allocation import allocate as allocate
-    from dpppo.comparison import Comparison as Comparison
-    from dpppo.errors import DpppoError as DpppoError
-    from dpppo.errors import InputError as InputError
-    from dpppo.errors import RunError as RunError
-    from dpppo.evaluation import evaluate as evaluate
-    from dpppo.evaluation import sweep as sweep
+    from dpppo.core.errors import DpppoError as DpppoError
+    from dpppo.core.errors import InputError as InputError
+    from dpppo.core.errors import RunError as RunError
+    from dpppo.evaluation.comparison import Comparison as Comparison
+    from dpppo.evaluation.methods import evaluate as evaluate
+    from dpppo.evaluation.methods import sweep as sweep
+    from dpppo.evaluation.sources import simulate as simulate
     from dpppo.files import load as load
     from dpppo.files.array_output import save_snapshots as save_snapshots
     from dpppo.files.results import save_allocations as save_allocations
     from dpppo.files.survey import Survey as Survey
-    from dpppo.launcher import TrainingResult as TrainingResult
-    from dpppo.launcher import train as train
     from dpppo.paper import reproduce as reproduce
-    from dpppo.policy import Policy as Policy
+    from dpppo.ppo.policy import Policy as Policy
     from dpppo.radio.rates import score as score
     from dpppo.radio.result import Allocation as Allocation
     from dpppo.radio.snapshot import Snapshot as Snapshot
@@ -29,27 +27,29 @@ if TYPE_CHECKING:
     from dpppo.report.export import save_comparison as save_comparison
     from dpppo.report.export import save_sweep as save_sweep
     from dpppo.serving.client import Client as Client
-    from dpppo.simulation import simulate as simulate
+    from dpppo.solvers.allocation import allocate as allocate
+    from dpppo.training.launcher import TrainingResult as TrainingResult
+    from dpppo.training.launcher import train as train
 else:
     _NAMES = {
-        "allocation": "allocate",
-        "comparison": "Comparison",
-        "errors": "DpppoError InputError RunError",
-        "evaluation": "evaluate sweep",
+        "core.errors": "DpppoError InputError RunError",
+        "evaluation.comparison": "Comparison",
+        "evaluation.methods": "evaluate sweep",
+        "evaluation.sources": "simulate",
         "files": "load",
         "files.array_output": "save_snapshots",
         "files.results": "save_allocations",
         "files.survey": "Survey",
-        "launcher": "TrainingResult train",
         "paper": "reproduce",
-        "policy": "Policy",
+        "ppo.policy": "Policy",
         "radio.rates": "score",
         "radio.result": "Allocation",
         "radio.snapshot": "Snapshot",
         "report.allocation": "save_report",
         "report.export": "save_comparison save_sweep",
         "serving.client": "Client",
-        "simulation": "simulate",
+        "solvers.allocation": "allocate",
+        "training.launcher": "TrainingResult train",
     }
     _MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
     __all__ = sorted(_MODULES)

@@ -1,3 +1,3 @@
-from dpppo.cli import main
+from dpppo.cli.commands import main
 
 main()

@@ -9,16 +9,17 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from dpppo.arrays import Floats32
-from dpppo.errors import InputError
+from dpppo.core.arrays import Floats32
+from dpppo.core.errors import InputError
+from dpppo.evaluation.scenarios import SIMULATED_KEYS
 from dpppo.radio.rates import score
 from dpppo.radio.scenario import Scenario
 from dpppo.radio.simulator import draw
-from dpppo.settings import flatten, load_settings
-from dpppo.solvers.features import ACTIONS, FEATURES, LOCAL, SHARED
-from dpppo.solvers.priced import extract
-from dpppo.solvers.stepping import Episodes
-from dpppo.tasks.radio_sources import Simulated
+from dpppo.settings.gathering import flatten
+from dpppo.solvers.coordination.solution import extract
+from dpppo.solvers.learned.features import ACTIONS, FEATURES, LOCAL, SHARED
+from dpppo.solvers.learned.pricing import Episodes
+from dpppo.training.configure import load_settings
 
 ENV_ID = "dpppo/Noma-v0"
 ACTION_SCALE = 3.0
@@ -36,7 +37,7 @@ class NomaEnv(gymnasium.Env[Floats32, Floats32]):
         values = load_settings(scenario, settings).scenario
         if "aps" not in values:
             raise InputError(f"{scenario} has no radio scenario to simulate.")
-        if unused := sorted(flatten(settings).keys() - {*Simulated.keys(), "preset", "laps", "view"}):
+        if unused := sorted(flatten(settings).keys() - {*SIMULATED_KEYS, "preset", "laps", "view"}):
             raise InputError(f"{unused[0]} is not a setting of the environment, and would change nothing here.")
         self._scenario, self._laps = Scenario(**{key: values[key] for key in Scenario.model_fields}), values["laps"]
         self.features = FEATURES[: len(LOCAL) + (len(SHARED) if values["view"] == "network" else 0)]

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from dpppo.arrays import Floats32
+from dpppo.core.arrays import Floats32
 from dpppo.ppo.moments import Moments
 from dpppo.ppo.optimiser import add_scaled
 from dpppo.ppo.spec import ModelSpec

@@ -6,13 +6,13 @@ import asyncio
 
 import grpc
 
-from dpppo.config import Settings
-from dpppo.errors import InputError
+from dpppo.core.errors import InputError
 from dpppo.rpc.auth import find_token
 from dpppo.rpc.hosting import hosting, stop_requested
 from dpppo.rpc.wire import message_limit_bytes
-from dpppo.run_folder import RunFolder
-from dpppo.tasks import load_task
+from dpppo.settings.fields import Settings
+from dpppo.training.run_folder import RunFolder
+from dpppo.training.tasks import load_task
 from dpppo.v1 import training_pb2 as pb
 from dpppo.v1 import training_pb2_grpc as rpc
 from dpppo_server import checkpoints

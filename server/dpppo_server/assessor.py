@@ -8,8 +8,8 @@ import sys
 from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
 
-from dpppo.errors import RunError
-from dpppo.run_folder import RunFolder
+from dpppo.core.errors import RunError
+from dpppo.training.run_folder import RunFolder
 
 
 class Assessor:
@@ -49,7 +49,7 @@ class Assessor:
             return figures
 
     async def _start_child(self) -> Process:
-        command = (sys.executable, "-P", "-m", "dpppo.tasks.assessment", str(self._folder.path))
+        command = (sys.executable, "-P", "-m", "dpppo.training.assessment", str(self._folder.path))
         # A fork while gRPC runs can hang or crash. On macOS, only close_fds=False makes Python use posix_spawn instead.
         # Nothing leaks, as Python and gRPC both mark their descriptors as not to be inherited.
         return await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, close_fds=False)

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from dpppo.errors import RunError
-from dpppo.policy import Start
+from dpppo.core.errors import RunError
+from dpppo.core.storage import DamagedFileError, Tensors, load_tensors, save_tensors
 from dpppo.ppo.moments import Moments
+from dpppo.ppo.policy import Start
 from dpppo.ppo.spec import ModelSpec
-from dpppo.storage import DamagedFileError, Tensors, load_tensors, save_tensors
 from dpppo_server.model import Model, Progress
 
 KIND, FORMAT_VERSION = "dpppo checkpoint", 2  # 2 added the start, and the moments of returns and episodes

@@ -5,30 +5,30 @@ from typing import Annotated
 
 import typer
 
-from dpppo import commands
+from dpppo.cli import arguments, program
 
-app = commands.new_app()
+app = program.new_app()
 
 
 @app.command()
 def server(
-    source: commands.Source = None,
-    listen: commands.Listen = None,
+    source: arguments.Source = None,
+    listen: arguments.Listen = None,
     out: Annotated[
         Path | None, typer.Option(help="The run folder. A run there resumes. [default: runs/latest]")
     ] = None,
-    assignments: commands.Assignments = None,
-    max_seconds: commands.MaxSeconds = None,
-    force: commands.Force = False,
+    assignments: arguments.Assignments = None,
+    max_seconds: arguments.MaxSeconds = None,
+    force: arguments.Force = False,
 ) -> None:
     """Hold the actor and the critic, average the workers' gradients, and preempt the stragglers."""
     import asyncio
 
-    from dpppo.process import favour_throughput, start_process
-    from dpppo.settings import load_settings
+    from dpppo.rpc.process import favour_throughput, start_process
+    from dpppo.training.configure import load_settings
     from dpppo_server.app import serve
 
-    given = commands.overrides(assignments, listen=listen, out=out, max_seconds=max_seconds, force=force or None)
+    given = arguments.overrides(assignments, listen=listen, out=out, max_seconds=max_seconds, force=force or None)
     settings = load_settings(source, given)
     favour_throughput()
     start_process(settings)
@@ -36,4 +36,4 @@ def server(
 
 
 def main() -> None:
-    commands.run(app)
+    program.run(app)

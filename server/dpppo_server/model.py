@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from dpppo.arrays import Floats32
-from dpppo.config import RunConfig
-from dpppo.errors import InputError
-from dpppo.policy import Policy, Start
+from dpppo.core.arrays import Floats32
+from dpppo.core.errors import InputError
 from dpppo.ppo.advantages import ValueUnits
 from dpppo.ppo.moments import Moments, Reals
 from dpppo.ppo.optimiser import adam_step
+from dpppo.ppo.policy import Policy, Start
 from dpppo.ppo.spec import MAX_PARAMETERS, ModelSpec, initial_parameters
+from dpppo.settings.fields import RunConfig
 
 
 @dataclass

@@ -7,9 +7,9 @@ import logging
 import time
 from contextlib import suppress
 
-from dpppo.config import Settings
-from dpppo.errors import RunError
-from dpppo.run_folder import RunFolder
+from dpppo.core.errors import RunError
+from dpppo.settings.fields import Settings
+from dpppo.training.run_folder import RunFolder
 from dpppo_server import checkpoints
 from dpppo_server.assessor import Assessor
 from dpppo_server.metrics import FINISHED, REPORTING, WAITING, ServerMetrics

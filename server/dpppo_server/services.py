@@ -9,8 +9,8 @@ from typing import Any
 
 import grpc
 
-from dpppo.config import RunConfig
 from dpppo.rpc.wire import PROTOCOL_VERSION, Tag
+from dpppo.settings.fields import RunConfig
 from dpppo.v1 import training_pb2 as pb
 from dpppo.v1 import training_pb2_grpc as rpc
 from dpppo_server.metrics import ServerMetrics

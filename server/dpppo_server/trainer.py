@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from dpppo.config import RunConfig
-from dpppo.errors import RunError
+from dpppo.core.errors import RunError
 from dpppo.ppo.moments import Moments
 from dpppo.ppo.optimiser import adapt_kl_coef
 from dpppo.rpc.wire import MessageError, Tag, write_floats, write_normaliser
+from dpppo.settings.fields import RunConfig
 from dpppo.v1 import training_pb2 as pb
 from dpppo_server.answers import (
     Gradient,

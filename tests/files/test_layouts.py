@@ -10,11 +10,11 @@ import pytest
 
 import dpppo
 from dpppo import InputError
-from dpppo.commands import overrides
+from dpppo.cli.arguments import overrides
+from dpppo.core.table import printable
 from dpppo.files.sites import read_sites_m
-from dpppo.report.table import printable
-from dpppo.run_folder import RunFolder
-from dpppo.settings import load_settings
+from dpppo.training.configure import load_settings
+from dpppo.training.run_folder import RunFolder
 
 RADIO = {"channel_bandwidth_hz": 1e6, "ap_power_w": 0.1, "channels": 3, "reference_power_dbm": 20}
 RSSI, RSRP, LOSS = ({"values": kind} for kind in ("rssi_dbm", "rsrp_dbm", "path_loss_db"))

@@ -6,8 +6,8 @@ from dpppo.ppo.agent import Agent
 from dpppo.ppo.moments import Moments
 from dpppo.ppo.optimiser import KL_COEF_BOUNDS, adapt_kl_coef
 from dpppo.ppo.spec import ModelSpec
-from dpppo.settings import load_settings
-from dpppo.tasks.gym_environments import GymEnvironments
+from dpppo.training.configure import load_settings
+from dpppo.training.tasks.gym_environments import GymEnvironments
 from dpppo_worker.rollout import Collector
 
 

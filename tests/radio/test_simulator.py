@@ -5,11 +5,12 @@ import pytest
 from scipy.special import j0
 
 import dpppo
-from dpppo.presets import PRESETS
 from dpppo.radio.path_loss import URBAN_MODELS
 from dpppo.radio.scenario import Scenario
 from dpppo.radio.simulator import time_slots
 from dpppo.radio.variants import wide
+from dpppo.settings.presets import PRESETS
+from dpppo.training.configure import load_settings
 
 
 def slots(count, **settings):
@@ -124,7 +125,7 @@ def test_sites_in_degrees_become_metres(tmp_path):
     (tmp_path / "sites.csv").write_text(
         "Our sites\n\nName;LAT;Lon\na;60,000;10,000\nb;60,001;10,000\nc;60,000;10,002\n"
     )
-    a, b, c = np.array(dpppo.settings.load_settings("umi", {"sites": "sites.csv"}).scenario["sites_m"])
+    a, b, c = np.array(load_settings("umi", {"sites": "sites.csv"}).scenario["sites_m"])
     np.testing.assert_allclose([b - a, c - a], [[0, 111.2], [111.2, 0]], atol=0.1)
     assert dpppo.simulate("umi", sites="sites.csv")[0].aps == 3
 

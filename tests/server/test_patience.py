@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from dpppo.rpc.status import describe_status
 from dpppo.rpc.wire import Tag
-from dpppo.status import describe_status
 from dpppo.v1 import training_pb2 as pb
 from dpppo_server.barrier import Barrier
 from dpppo_server.metrics import ServerMetrics

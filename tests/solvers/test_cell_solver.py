@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 
 import dpppo
 from dpppo import InputError, Snapshot
-from dpppo.solvers.oma import oma
+from dpppo.solvers.baselines.oma import oma
 from support.networks import random_snapshot
 
 SOLVERS = ("optimal", "jra", "search", "policy")

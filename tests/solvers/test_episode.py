@@ -8,11 +8,11 @@ from gymnasium.utils.env_checker import check_env
 
 import dpppo
 from dpppo.ppo.agent import Agent
-from dpppo.solvers.features import FEATURES, LOCAL
-from dpppo.solvers.network import pick
-from dpppo.solvers.observation import ROW, observe
-from dpppo.solvers.priced import Solution, extract
-from dpppo.solvers.stepping import Episodes
+from dpppo.solvers.cell.network import pick
+from dpppo.solvers.coordination.solution import Solution, extract
+from dpppo.solvers.learned.features import FEATURES, LOCAL
+from dpppo.solvers.learned.price_observation import ROW, observe
+from dpppo.solvers.learned.pricing import Episodes, play_episode
 from support.networks import random_snapshot
 
 ENV = "dpppo.environment:dpppo/Noma-v0"
@@ -55,7 +55,7 @@ def test_the_compiled_episode_is_the_one_that_training_steps():
         while not episodes.done:
             episodes.step(agent.policy(agent.actor_inputs(episodes.rows), episodes.rows[:, -1:])[:, :2].copy())
     solution = Solution(snapshots[0], Silent())
-    solution.episode(policy, laps=1)
+    play_episode(solution, policy, laps=1)
     for episodes in (together, alone):
         np.testing.assert_allclose(extract(episodes.bests, 70), solution.allocation(), rtol=1e-3)
 

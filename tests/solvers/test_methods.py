@@ -3,8 +3,8 @@ import pytest
 
 import dpppo
 from dpppo import InputError, Snapshot
-from dpppo.allocation import make_plan
-from dpppo.watch import Watch
+from dpppo.core.watch import Watch
+from dpppo.solvers.allocation import make_plan
 from support.networks import assert_valid, literal_rates, literal_score, random_snapshot
 
 METHODS = (None, "policy", "jra", "search", "greedy", "random")

@@ -5,9 +5,9 @@ import subprocess
 import sys
 import time
 
-from dpppo.run_folder import RunFolder
-from dpppo.settings import load_process_settings
-from dpppo.status import fetch_status
+from dpppo.rpc.status import fetch_status
+from dpppo.training.configure import load_process_settings
+from dpppo.training.run_folder import RunFolder
 
 TOKEN = "a-token-for-tests"
 TINY = {

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from dpppo.settings import load_settings
-from dpppo.tasks import load_task
+from dpppo.training.configure import load_settings
+from dpppo.training.tasks import load_task
 from dpppo.v1 import training_pb2 as pb
 from dpppo_server.metrics import ServerMetrics
 from dpppo_server.model import Model

@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from dpppo.run_folder import RunFolder
+from dpppo.training.run_folder import RunFolder
 from dpppo_server import checkpoints
 from support.cluster import TINY, as_flags, faulty, until
 

@@ -10,7 +10,7 @@ import pytest
 
 import dpppo
 from dpppo.rpc.auth import find_token
-from dpppo.settings import load_process_settings
+from dpppo.training.configure import load_process_settings
 from dpppo_server import checkpoints
 from support.cluster import TINY, TOKEN, as_flags, until
 

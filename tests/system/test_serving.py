@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import dpppo
-from dpppo.policy import SHIPPED
+from dpppo.ppo.policy import SHIPPED
 from dpppo.rpc.auth import credentials
 from dpppo.serving.messages import write_snapshot
 from dpppo.v1 import allocation_pb2 as pb

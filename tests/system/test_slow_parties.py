@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from dpppo.rpc.wire import write_normaliser
-from dpppo.settings import load_settings
+from dpppo.training.configure import load_settings
 from dpppo.v1 import training_pb2 as pb
 from dpppo_worker.metrics import WorkerMetrics
 from dpppo_worker.worker import Worker

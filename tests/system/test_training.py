@@ -11,7 +11,7 @@ import torch
 import dpppo
 from dpppo.ppo.agent import Batch
 from dpppo.ppo.spec import initial_parameters
-from dpppo.settings import load_process_settings
+from dpppo.training.configure import load_process_settings
 from dpppo_server import checkpoints
 from dpppo_worker.app import work
 from dpppo_worker.rollout import Collector

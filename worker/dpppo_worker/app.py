@@ -11,11 +11,11 @@ import grpc
 import threadpoolctl
 from pydantic import ValidationError
 
-from dpppo.config import RunConfig, Settings
-from dpppo.env_args import holds_text
-from dpppo.errors import RunError, invalid_settings
-from dpppo.process import exporting_metrics
+from dpppo.core.errors import RunError, invalid_settings
 from dpppo.rpc.auth import find_token
+from dpppo.rpc.process import exporting_metrics
+from dpppo.settings.env_args import holds_text
+from dpppo.settings.fields import RunConfig, Settings
 from dpppo.v1 import training_pb2 as pb
 from dpppo_worker.link import Link
 from dpppo_worker.metrics import WorkerMetrics

@@ -13,11 +13,11 @@ from typing import Any, Self
 
 import grpc
 
-from dpppo.config import Settings
-from dpppo.errors import RunError
+from dpppo.core.errors import RunError
 from dpppo.rpc.auth import credentials
 from dpppo.rpc.transport import PULSE_S, open_channel
 from dpppo.rpc.wire import MAX_DATA_BYTES, PROTOCOL_VERSION, Tag, message_limit_bytes
+from dpppo.settings.fields import Settings
 from dpppo.v1 import training_pb2 as pb
 from dpppo.v1 import training_pb2_grpc as rpc
 

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dpppo.arrays import Bools, Floats, Floats32
-from dpppo.config import RunConfig
+from dpppo.core.arrays import Bools, Floats, Floats32
 from dpppo.ppo.advantages import ValueUnits, estimate_advantages
 from dpppo.ppo.agent import Agent, Batch
 from dpppo.ppo.moments import Moments, Reals
-from dpppo.tasks import Environments, Observations, Transition
+from dpppo.settings.fields import RunConfig
+from dpppo.training.tasks import Environments, Observations, Transition
 
 
 class Rollout(NamedTuple):

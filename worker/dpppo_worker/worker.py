@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dpppo.arrays import Floats32
-from dpppo.config import MAX_ENVIRONMENTS, RunConfig
+from dpppo.core.arrays import Floats32
+from dpppo.core.seeds import Stream, generator
 from dpppo.ppo.advantages import ValueUnits
 from dpppo.ppo.agent import Agent, Batch
 from dpppo.ppo.moments import Moments, Reals
 from dpppo.rpc.wire import Tag, read_floats, read_normaliser, write_floats, write_moments
-from dpppo.seeds import Stream, generator
-from dpppo.tasks import load_task
+from dpppo.settings.fields import MAX_ENVIRONMENTS, RunConfig
+from dpppo.training.tasks import load_task
 from dpppo.v1 import training_pb2 as pb
 from dpppo_worker.link import Link
 from dpppo_worker.metrics import WorkerMetrics

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from dpppo.errors import InputError, invalid_settings, unknown
+from dpppo.core.errors import InputError, invalid_settings, unknown
 from dpppo.files.options import ReadOptions
 
 if TYPE_CHECKING:

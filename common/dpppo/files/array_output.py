@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from dpppo.errors import InputError
+from dpppo.core.errors import InputError
+from dpppo.core.outputs import replacing
+from dpppo.core.storage import atomic_file
 from dpppo.files import ARRAY_SUFFIXES, suffix_of
 from dpppo.files.arrays import FORMAT_VERSION, MAX_JSON_BYTES, MAX_UNPACKED_BYTES, Arrays
-from dpppo.outputs import replacing
 from dpppo.radio.snapshot import MAX_LINKS, MAX_SNAPSHOTS, PER_SNAPSHOT_KEYS, SCALAR_KEYS, Snapshot
-from dpppo.storage import atomic_file
 
 # The most bytes that a number takes, and the largest file that can be read again. MATLAB's -v7 ends at 2 GiB.
 _ROOM = {".npz": (8, MAX_UNPACKED_BYTES), ".mat": (8, 2**31), ".json": (26, MAX_JSON_BYTES)}

@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from dpppo.errors import InputError
+from dpppo.core.errors import InputError
+from dpppo.core.storage import require_version
 from dpppo.files.gain_array import in_order, linear_gains, on_channels, stored_axes
 from dpppo.files.kinds import in_watts, refuse_losses_as_gains
 from dpppo.files.options import KINDS, TABLE_ONLY, ReadOptions, advice
 from dpppo.files.survey import Survey, counted, describe, indices, listed, sizes
 from dpppo.radio.snapshot import KEYS, MAX_LINKS, MAX_SNAPSHOTS, Snapshot, as_array
-from dpppo.storage import require_version
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 9 * MAX_LINKS

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dpppo.arrays import Floats, Ints
-from dpppo.errors import InputError
+from dpppo.core.arrays import Floats, Ints
+from dpppo.core.errors import InputError
 
 BLANKS = {"", "-", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none", "-inf"}
 TEXT = math.inf  # stands for a cell that is neither a number nor blank

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dpppo.arrays import Floats, Ints
-from dpppo.errors import InputError, unknown
+from dpppo.core.arrays import Floats, Ints
+from dpppo.core.errors import InputError, unknown
 from dpppo.files.cells import TEXT, Cells, counts_up, decimal_mark, name_key, parse_numbers, ungrouped
 from dpppo.files.grid import Grid, read_grid
 from dpppo.files.header import split_header

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dpppo.arrays import Floats
-from dpppo.errors import InputError
+from dpppo.core.arrays import Floats
+from dpppo.core.errors import InputError
 from dpppo.files import kinds
 from dpppo.files.options import AXES, Kind, ReadOptions
 from dpppo.radio.snapshot import MAX_LINKS, as_array

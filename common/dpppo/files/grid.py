@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from bs4 import UnicodeDammit
 
-from dpppo.arrays import Ints
-from dpppo.errors import InputError
+from dpppo.core.arrays import Ints
+from dpppo.core.errors import InputError
 from dpppo.files.arrays import require_unpacked_size
 from dpppo.files.cells import Cells, parse_numbers
 

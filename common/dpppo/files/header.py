@@ -6,8 +6,8 @@ import re
 
 import numpy as np
 
-from dpppo.arrays import Floats
-from dpppo.errors import InputError
+from dpppo.core.arrays import Floats
+from dpppo.core.errors import InputError
 from dpppo.files.cells import TEXT, Cells, counts_up, parse_numbers
 from dpppo.files.grid import Grid
 from dpppo.files.headings import LABELS, NAMES, ROLES, UNIT, heading_key, topic_of

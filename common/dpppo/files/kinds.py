@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from dpppo.arrays import Bools, Floats
-from dpppo.errors import InputError
+from dpppo.core.arrays import Bools, Floats
+from dpppo.core.errors import InputError
 from dpppo.files.options import Kind
 
 RECEIVED = ("rsrp_dbm", "rssi_dbm")

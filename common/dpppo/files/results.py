@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from dpppo.core.outputs import replacing
+from dpppo.core.table import Table
 from dpppo.files import ARRAY_SUFFIXES, TABLE_SUFFIXES, suffix_of
 from dpppo.files.array_output import write_arrays
 from dpppo.files.survey import Survey
-from dpppo.outputs import replacing
 from dpppo.radio.outage import why_unserved
 from dpppo.radio.result import Allocation
-from dpppo.report.table import Table
 
 
 def save_allocations(

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from dpppo.arrays import Floats
-from dpppo.errors import InputError
+from dpppo.core.arrays import Floats
+from dpppo.core.errors import InputError
 from dpppo.files.columns import Column, Table, read_columns
 from dpppo.files.options import ReadOptions
 

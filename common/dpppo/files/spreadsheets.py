@@ -10,9 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from dpppo.errors import InputError
-from dpppo.report.table import printable
-from dpppo.storage import write_atomically
+from dpppo.core.errors import InputError
+from dpppo.core.storage import write_atomically
+from dpppo.core.table import printable
 
 _XLSX_ROWS = 1_048_575
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import openpyxl
 
-from dpppo.errors import InputError
+from dpppo.core.errors import InputError
 from dpppo.files.options import advice
 from dpppo.files.survey import listed
 

@@ -9,14 +9,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from dpppo.allocation import as_policy
-from dpppo.errors import unknown
+from dpppo.core.errors import unknown
+from dpppo.core.outputs import replacing, require_writable
+from dpppo.core.storage import real_path, write_atomically
 from dpppo.files.spreadsheets import write_spreadsheet
-from dpppo.outputs import replacing, require_writable
 from dpppo.paper.drawing import draw, summarise
 from dpppo.paper.experiments import Experiment, Point, experiments
 from dpppo.report.page import Section, image_bytes, write_page
-from dpppo.storage import real_path, write_atomically
+from dpppo.solvers.allocation import as_policy
 
 _KINDS = ("csv", "json", "png", "pdf")
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from dpppo.comparison import Estimate
+from dpppo.evaluation.comparison import Estimate
 from dpppo.paper.experiments import SERVED, Experiment, Point
 from dpppo.report.charts import PALETTE, new_figure
 

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dpppo.allocation import allocate, as_policy
-from dpppo.launcher import train
+from dpppo.evaluation.sources import simulate
 from dpppo.radio.rates import score
 from dpppo.radio.scenario import Scenario
-from dpppo.simulation import simulate
-from dpppo.solvers.priced import Solution
+from dpppo.solvers.allocation import allocate, as_policy
+from dpppo.solvers.coordination.solution import Solution
+from dpppo.solvers.learned.pricing import play_episode
+from dpppo.training.launcher import train
 
 SUM_RATE, MIN_RATE, SERVED = "sum rate, bit/s/Hz", "minimum rate, bit/s/Hz", "share of users served"
 SPEED, RETURN, ACTOR_LOSS, CRITIC_LOSS = "speed-up", "episode return", "actor's loss", "critic's loss"
@@ -180,7 +181,7 @@ def _settling(drawn: Sequence[Any], seed: int) -> list[Point]:
         for snapshot in drawn:
             solution = Solution(snapshot, np.random.default_rng(seed))
             if method == "policy":
-                solution.episode(as_policy(None), laps)
+                play_episode(solution, as_policy(None), laps)
             else:
                 solution.rounds(laps, price_harm=False)
             sum_rates.append(score(snapshot, *solution.allocation()).sum_rate_bps / snapshot.channel_bandwidth_hz)

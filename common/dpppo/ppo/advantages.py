@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dpppo.arrays import Bools
+from dpppo.core.arrays import Bools
 from dpppo.ppo.moments import Reals
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dpppo.arrays import Floats32, Ints
+from dpppo.core.arrays import Floats32, Ints
 from dpppo.ppo.distributions import Categorical, Distribution, Factored, Gaussian
 from dpppo.ppo.mlp import make_mlp
 from dpppo.ppo.moments import Moments, Reals

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from dpppo.arrays import Floats32
+from dpppo.core.arrays import Floats32
 
 
 class Terms(NamedTuple):

@@ -7,8 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from dpppo.arrays import Floats32
-from dpppo.jit import entry
+from dpppo.core.arrays import Floats32
+from dpppo.core.jit import entry
 from dpppo.ppo.spec import layers
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from dpppo.arrays import Floats, Floats32
+from dpppo.core.arrays import Floats, Floats32
 
 # float32 where a task knows its units. A user's units need float64: 1e-30 has no square, and 1e9 no unit digit.
 Reals: TypeAlias = NDArray[np.floating[Any]]

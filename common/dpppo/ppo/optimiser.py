@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dpppo.arrays import Floats32
-from dpppo.jit import entry
+from dpppo.core.arrays import Floats32
+from dpppo.core.jit import entry
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 KL_COEF_BOUNDS = (1e-3, 1e3)

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
 
-from dpppo.arrays import Floats32
+from dpppo.core.arrays import Floats32
 
 MAX_PARAMETERS = 16_000_000  # actor and critic together: a message of 64 MB
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dpppo.arrays import Floats32
-from dpppo.errors import RunError
+from dpppo.core.arrays import Floats32
+from dpppo.core.errors import RunError
 from dpppo.ppo.spec import layers
 
 try:

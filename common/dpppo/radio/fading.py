@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from dpppo.arrays import Floats
+from dpppo.core.arrays import Floats
 
 PATHS = 512  # up to this many slots the correlation is exact. Past it, that of the powers is off by about 1 / PATHS.
 _SLOTS_AT_ONCE = 64

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dpppo.arrays import Ints
-from dpppo.errors import InputError
+from dpppo.core.arrays import Ints
+from dpppo.core.errors import InputError
 from dpppo.radio.snapshot import Snapshot
 
 HELD_OUT_SHARE = 0.25

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dpppo.arrays import Bools, Floats
+from dpppo.core.arrays import Bools, Floats
 
 LIGHT_M_S = 3e8
 USER_HEIGHT_M = 1.5

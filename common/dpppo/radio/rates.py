@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dpppo.arrays import Bools, Floats, Ints
-from dpppo.errors import InputError
-from dpppo.jit import exact
+from dpppo.core.arrays import Bools, Floats, Ints
+from dpppo.core.errors import InputError
+from dpppo.core.jit import exact
+from dpppo.radio.link import NATS_PER_BIT, nats_at
 from dpppo.radio.result import Allocation
 from dpppo.radio.snapshot import SLACK, Snapshot
 
@@ -22,7 +23,7 @@ def score(snapshot: Snapshot, channel: ArrayLike, power_w: ArrayLike) -> Allocat
         snapshot.gain, snapshot.serving_ap, snapshot.external_w, snapshot.effective_noise_w, channel, power_w
     )
     sinr = _sinr_after_sic(snapshot.serving_ap * snapshot.channels + channel, quality, power_w)
-    rate_bps = snapshot.channel_bandwidth_hz / np.log(2) * np.log1p(sinr)
+    rate_bps = snapshot.channel_bandwidth_hz / NATS_PER_BIT * nats_at(sinr)
     served = (sinr >= 10 ** (snapshot.min_sinr_db / 10) * (1 - SLACK)) & (
         rate_bps >= snapshot.min_rate_bps * (1 - SLACK)
     )

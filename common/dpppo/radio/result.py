@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from dpppo.arrays import Bools, Floats, Ints
+from dpppo.core.arrays import Bools, Floats, Ints
 from dpppo.radio.snapshot import Snapshot
 
 

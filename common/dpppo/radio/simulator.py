@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dpppo.arrays import Bools, Floats, Ints
+from dpppo.core.arrays import Bools, Floats, Ints
 from dpppo.radio.fading import later_powers
 from dpppo.radio.path_loss import LIGHT_M_S, URBAN_MODELS
 from dpppo.radio.scenario import Scenario

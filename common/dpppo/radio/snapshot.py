@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dpppo.arrays import Bools, Floats, Ints
-from dpppo.errors import InputError, unknown
+from dpppo.core.arrays import Bools, Floats, Ints
+from dpppo.core.errors import InputError, unknown
+from dpppo.radio.link import NATS_PER_BIT, sinr_for
 
 MAX_LINKS = 2**28  # users × APs × channels: 2 GiB of gains
 MAX_CHANNELS = 10_000
@@ -121,7 +122,7 @@ class Snapshot:
     def floor_sinr(self) -> Floats:
         """[users]: the SINR that meets both `min_sinr_db` and `min_rate_bps`."""
         floor_bits = np.minimum(self.min_rate_bps / self.channel_bandwidth_hz, 500)
-        return np.maximum(10 ** (self.min_sinr_db / 10), np.expm1(floor_bits * math.log(2)))
+        return np.maximum(10 ** (self.min_sinr_db / 10), sinr_for(floor_bits * NATS_PER_BIT))
 
     @property
     def own_gain(self) -> Floats:

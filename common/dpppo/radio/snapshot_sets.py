@@ -13,8 +13,8 @@ from typing import overload
 import numpy as np
 import safetensors.numpy
 
+from dpppo.core.storage import Tensors, load_tensors, save_tensors
 from dpppo.radio.snapshot import KEYS, Snapshot
-from dpppo.storage import Tensors, load_tensors, save_tensors
 
 KIND, FORMAT_VERSION = "set of dpppo snapshots", 2
 _SHAPES = ".shapes"

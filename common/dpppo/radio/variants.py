@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dpppo.presets import PRESETS
 from dpppo.radio.scenario import Scenario
+from dpppo.settings.presets import PRESETS
 
 PATCH_APS = 19  # the policy sees one neighbourhood at a time, so a larger network teaches it nothing more
 

@@ -7,14 +7,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from dpppo.core.outputs import replacing
+from dpppo.core.table import Table
 from dpppo.files.results import snapshot_table, user_table
 from dpppo.files.survey import Survey
-from dpppo.outputs import replacing
 from dpppo.radio.outage import why_unserved
 from dpppo.radio.result import Allocation
 from dpppo.report.page import Section, settings_section, write_page
 from dpppo.report.radio import channel_use
-from dpppo.report.table import Table
 
 MOST_SNAPSHOTS_DRAWN = 4
 

@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from dpppo.comparison import BASELINE, Comparison
+from dpppo.core.outputs import is_own_output, replacing
+from dpppo.core.storage import real_path, write_atomically
+from dpppo.core.table import Table
+from dpppo.evaluation.comparison import BASELINE, Comparison
 from dpppo.files.spreadsheets import write_spreadsheet
-from dpppo.outputs import is_own_output, replacing
 from dpppo.report.charts import method_style, new_figure, plain
 from dpppo.report.page import Section, image_bytes, settings_section, write_page
 from dpppo.report.radio import comparison_sections, rate_cdf, rate_quantiles
-from dpppo.report.table import Table
-from dpppo.settings import flatten
-from dpppo.storage import real_path, write_atomically
+from dpppo.settings.gathering import flatten
 
 _FILES = ("summary.csv", "snapshots.csv", "rate_cdf.csv", "settings.json", "table.tex", "report.html")
 _CDF_CHART, _SWEEP_CHART = "rate_cdf.pdf", "sweep.pdf"

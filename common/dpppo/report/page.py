@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 import jinja2
 
-from dpppo.report.table import Table
-from dpppo.storage import write_atomically
+from dpppo.core.storage import write_atomically
+from dpppo.core.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from dpppo.comparison import Comparison
+from dpppo.evaluation.comparison import Comparison
 from dpppo.radio.result import Allocation
 from dpppo.radio.simulator import Slot
 from dpppo.radio.snapshot import Snapshot

@@ -12,9 +12,9 @@ from typing import Any
 import filelock
 import grpc
 
-from dpppo.config import Settings
-from dpppo.errors import InputError
+from dpppo.core.errors import InputError
 from dpppo.rpc.transport import is_loopback
+from dpppo.settings.fields import Settings
 
 _OPEN_SERVICES = ("/grpc.health.", "/grpc.reflection.")
 

@@ -12,10 +12,10 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from prometheus_client import CollectorRegistry
 
-from dpppo.config import Settings
-from dpppo.process import STOP_SIGNALS, exporting_metrics
 from dpppo.rpc.auth import RequireToken, find_token
+from dpppo.rpc.process import STOP_SIGNALS, exporting_metrics
 from dpppo.rpc.transport import bind, server_options
+from dpppo.settings.fields import Settings
 
 GRACE_S = 2.0
 _WAKE_EVERY_S = 0.25

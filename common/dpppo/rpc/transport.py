@@ -7,8 +7,8 @@ from typing import Any
 
 import grpc
 
-from dpppo.config import Settings
-from dpppo.errors import InputError, RunError
+from dpppo.core.errors import InputError, RunError
+from dpppo.settings.fields import Settings
 
 _KEEPALIVE_MS, _KEEPALIVE_TIMEOUT_MS = 4000, 5000
 # A peer is pinged only once it has been silent for the keepalive time. On a slow link, a ping would time out behind a

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dpppo.arrays import Floats, Floats32
-from dpppo.errors import DpppoError
+from dpppo.core.arrays import Floats, Floats32
+from dpppo.core.errors import DpppoError
 from dpppo.ppo.moments import Moments, Reals
 from dpppo.ppo.spec import MAX_PARAMETERS
 from dpppo.v1 import training_pb2 as pb

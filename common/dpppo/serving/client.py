@@ -12,7 +12,7 @@ from dpppo.radio.snapshot import Snapshot
 from dpppo.rpc.auth import credentials, find_token
 from dpppo.rpc.transport import open_channel
 from dpppo.serving.messages import MAX_MESSAGE_BYTES, read_allocation, write_snapshot
-from dpppo.settings import load_process_settings
+from dpppo.training.configure import load_process_settings
 from dpppo.v1 import allocation_pb2 as pb
 from dpppo.v1 import allocation_pb2_grpc as rpc
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from dpppo.watch import Watch
+from dpppo.core.watch import Watch
 
 Answer = TypeVar("Answer")
 

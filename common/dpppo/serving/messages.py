@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from dpppo.arrays import Floats
-from dpppo.errors import InputError
+from dpppo.core.arrays import Floats
+from dpppo.core.errors import InputError
 from dpppo.radio.result import Allocation
 from dpppo.radio.snapshot import Snapshot
 from dpppo.v1 import allocation_pb2 as pb

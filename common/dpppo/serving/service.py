@@ -12,19 +12,19 @@ from typing import Any
 import grpc
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from dpppo.allocation import choose_method, make_plan
-from dpppo.config import Settings
-from dpppo.errors import InputError
-from dpppo.policy import Policy, policy_file
-from dpppo.precompile import precompile
+from dpppo.core.errors import InputError
+from dpppo.core.watch import Watch
+from dpppo.ppo.policy import Policy, policy_file
 from dpppo.rpc.auth import find_token
 from dpppo.rpc.hosting import hosting, stop_requested
 from dpppo.serving.lanes import AtCapacityError, Lanes
 from dpppo.serving.messages import MAX_MESSAGE_BYTES, read_snapshot, write_allocation
-from dpppo.solvers.priced import require_allocator
+from dpppo.settings.fields import Settings
+from dpppo.solvers.allocation import choose_method, make_plan
+from dpppo.solvers.learned.pricing import require_allocator
+from dpppo.solvers.precompile import precompile
 from dpppo.v1 import allocation_pb2 as pb
 from dpppo.v1 import allocation_pb2_grpc as rpc
-from dpppo.watch import Watch
 
 RELOAD_POLL_S = 0.5
 KICK_SHARE = 0.6  # of the time left. The rest is for raising the minimum, scoring the answer and sending it.

@@ -1,1 +1,1 @@
-"""Allocation methods. All but the simplest set prices for one cell solver."""
+"""Allocation methods. `allocation.py` is the way in, and all but the simplest end in one cell solver."""

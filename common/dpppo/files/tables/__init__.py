@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from dpppo.errors import InputError
+from dpppo.core.errors import InputError
 from dpppo.files import kinds
 from dpppo.files.columns import Table, read_columns
 from dpppo.files.options import ARRAY_ONLY, ReadOptions

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dpppo.arrays import Floats, Ints
+from dpppo.core.arrays import Floats, Ints
 from dpppo.files.cells import BLANKS, name_key, number_names
 from dpppo.files.columns import Column, Table, joined, matching, variety
 from dpppo.files.headings import LABELS, QUANTITIES, ROLES, SENDERS, kind_of, link_of

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from dpppo.arrays import Bools, Floats
-from dpppo.errors import InputError
+from dpppo.core.arrays import Bools, Floats
+from dpppo.core.errors import InputError
 from dpppo.files import kinds
 from dpppo.files.cells import TEXT, Cells, parse_numbers
 from dpppo.files.columns import Column, Table

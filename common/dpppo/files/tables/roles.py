@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from dpppo.errors import InputError
+from dpppo.core.errors import InputError
 from dpppo.files.columns import Column, Table, joined
 from dpppo.files.headings import ROLES
 from dpppo.files.options import KINDS, Kind

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from dpppo.arrays import Bools, Floats, Ints
-from dpppo.errors import InputError, unknown
+from dpppo.core.arrays import Bools, Floats, Ints
+from dpppo.core.errors import InputError, unknown
 from dpppo.files import kinds
 from dpppo.files.cells import name_key, number_names
 from dpppo.files.columns import Column, Table

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from dpppo.arrays import Ints
-from dpppo.errors import InputError
+from dpppo.core.arrays import Ints
+from dpppo.core.errors import InputError
 from dpppo.files.cells import counts_up, number_names
 from dpppo.files.columns import Column, Table, groups, joined, variety
 from dpppo.files.headings import LABELS, NAMES, QUANTITIES, SUMMARY, has_side_word, heading_key, names_aps

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from dpppo.errors import InputError
+from dpppo.core.errors import InputError
 from dpppo.files.cells import number_names
 from dpppo.files.columns import Column, Table, variety
 from dpppo.files.headings import LABELS, QUANTITIES, kind_of, link_of, names_aps

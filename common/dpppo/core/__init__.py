@@ -1,0 +1,1 @@
+"""What every layer uses: errors, array types, seeds, compiling, safe writing and users' own code."""

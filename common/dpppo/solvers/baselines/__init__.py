@@ -1,0 +1,1 @@
+"""Yardsticks: two simple methods, the exact optimum of a small cell, and OMA."""

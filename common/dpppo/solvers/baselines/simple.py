@@ -1,0 +1,76 @@
+"""The two baselines that don't optimise power: it is spread evenly over an AP's channels in use."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from dpppo.core.arrays import Floats, Ints
+from dpppo.core.jit import exact
+from dpppo.radio.rates import channel_quality
+from dpppo.radio.snapshot import Snapshot
+
+
+def greedy(snapshot: Snapshot) -> tuple[Ints, Floats]:
+    """Each user in turn takes its best channel with room, against every other AP at full, even power."""
+    users = np.arange(snapshot.users)
+    received_w = snapshot.gain * (snapshot.ap_power_w / snapshot.channels)[:, None]
+    own_w = received_w[users, snapshot.serving_ap]
+    received_w[users, snapshot.serving_ap] = 0
+    noise_w = snapshot.external_w + snapshot.effective_noise_w
+    return _by_preference(snapshot, own_w / (received_w.sum(axis=1) + noise_w), users)
+
+
+def random(snapshot: Snapshot, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    return _by_preference(snapshot, rng.random((snapshot.users, snapshot.channels)), rng.permutation(snapshot.users))
+
+
+def _by_preference(s: Snapshot, preference: Floats, order: Ints) -> tuple[Ints, Floats]:
+    loads = np.bincount(s.serving_ap, minlength=s.aps)
+    channel = _assign(preference, order, s.serving_ap, loads, s.min_users_per_channel, s.max_users_per_channel)
+    group = np.where(channel >= 0, s.serving_ap * s.channels + channel, -1)
+    groups, group_of, sizes = np.unique(group, return_inverse=True, return_counts=True)
+    in_use = np.bincount(groups[groups >= 0] // s.channels, minlength=s.aps)
+    channel_w = (s.ap_power_w / np.maximum(in_use, 1))[s.serving_ap] * (channel >= 0)
+    quality = channel_quality(
+        s.gain, s.serving_ap, s.external_w, s.effective_noise_w, channel, channel_w / sizes[group_of]
+    )
+    return channel, _split(np.lexsort((-quality, group)), group, channel_w, quality, s.floor_sinr, s.user_power_w)
+
+
+@exact
+def _assign(preference: Floats, order: Ints, serving_ap: Ints, loads: Ints, least: int, most: int) -> Ints:
+    """A user passes over a channel if the users still to come couldn't then bring all open channels up to `least`."""
+    channel, count = np.full(len(order), -1), np.zeros((len(loads), preference.shape[1]), np.int64)
+    spare = loads.copy()  # users to come, less those that open channels still need
+    for u in order:
+        a, best = serving_ap[u], -1.0
+        needed = min(least, loads[a])
+        for h in range(preference.shape[1]):
+            cost = needed if count[a, h] == 0 else int(count[a, h] >= needed)
+            if count[a, h] < most and cost <= spare[a] and preference[u, h] > best:
+                channel[u], best = h, preference[u, h]
+        h = channel[u]
+        spare[a] -= 1 if h < 0 else needed if count[a, h] == 0 else int(count[a, h] >= needed)
+        count[a, h] += h >= 0
+    return channel
+
+
+@exact
+def _split(order: Ints, group: Ints, channel_w: Floats, quality: Floats, floor_sinr: Floats, cap_w: float) -> Floats:
+    """Serve as many of a channel's strongest users as its power allows: the others at their floors, the first above."""
+    power_w, first = np.zeros(len(order)), 0
+    while first < len(order):
+        end, needed_w, served = first, 0.0, first
+        while end < len(order) and group[order[end]] == group[order[first]]:
+            u = order[end]
+            needed_w += floor_sinr[u] * (needed_w + 1 / quality[u])
+            end += 1
+            served = end if needed_w <= channel_w[u] else served
+        left_w = channel_w[order[first]]
+        for i in range(max(served - 1, first), first - 1, -1):
+            u = order[i]
+            share_w = (left_w + 1 / quality[u]) / (1 + 1 / floor_sinr[u]) * (1 + 1e-9) if i > first else left_w
+            power_w[u] = min(share_w, cap_w, left_w)
+            left_w -= power_w[u]
+        first = end
+    return power_w

@@ -1,0 +1,1 @@
+"""The episodes in which a trained policy acts: it names prices, or it assigns channels."""

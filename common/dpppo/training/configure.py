@@ -1,0 +1,74 @@
+"""Turns gathered values into the checked settings of a run, with the help of its task."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from dpppo.core.errors import invalid_settings, unknown
+from dpppo.core.outputs import is_a_run
+from dpppo.ppo.policy import Policy
+from dpppo.settings.fields import RunConfig, Settings
+from dpppo.settings.gathering import CONFIG_NAME, flatten, from_environment, gather, read_config
+from dpppo.settings.presets import FORMER_VALUES, PRESETS
+from dpppo.training.tasks import task_class
+
+
+def load_settings(source: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
+    """Settings for training on `source`: a preset's name, a TOML file, or a file of snapshots or measurements."""
+    preset, given = gather(source, overrides or {})
+    values = PRESETS[preset] | _kept_by_the_run(preset, given) | given
+    task = task_class(values.get("env"))
+    scenario = {key: values.pop(key) for key in list(values) if key not in Settings.model_fields}
+    for key in scenario:
+        if key not in task.scenario_keys():
+            raise unknown("setting", key, [*Settings.model_fields, *task.scenario_keys()])
+    if start := values.get("init_policy"):
+        values["init_policy"] = start = start if start == "shipped" else str(Path(str(start)).resolve())
+        if (
+            not {"actor_hidden", "view"} <= given.keys()
+        ):  # a run's saved config has both, so it resumes without the file
+            policy = Policy.load(start)
+            values["actor_hidden"] = given.get("actor_hidden", policy.spec.actor_hidden)
+            if "view" in policy.config["scenario"]:
+                scenario.setdefault("view", policy.config["scenario"]["view"])
+    try:
+        return Settings(**values, scenario=task.resolve_scenario(scenario))
+    except ValidationError as error:
+        raise invalid_settings(error) from None
+
+
+def _kept_by_the_run(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """So that the command that started a run still resumes it after its preset has changed."""
+    config = Path(given.get("out") or Settings.model_fields["out"].default) / CONFIG_NAME
+    if preset not in FORMER_VALUES or not is_a_run(config.parent):
+        return {}
+    saved = {key: field.default for key, field in RunConfig.model_fields.items()} | read_config(config)
+    return {key: value for key, value in FORMER_VALUES[preset].items() if saved[key] == value}
+
+
+def complete_config(saved: Mapping[str, Any]) -> RunConfig:
+    """A run's saved config, with defaults for the settings that have been added since."""
+    own = {key: value for key, value in saved.items() if key in RunConfig.model_fields}
+    scenario = {key: value for key, value in saved.items() if key not in own}
+    try:
+        return RunConfig(**own, scenario=task_class(own.get("env")).resolve_scenario(scenario))
+    except ValidationError as error:
+        raise invalid_settings(error) from None
+
+
+def load_process_settings(overrides: Mapping[str, Any]) -> Settings:
+    """Settings for a process that defines no run, such as a worker. It may share its variables with the server."""
+    own = Settings.model_fields.keys() - {"scenario"}
+    values = from_environment() | flatten(overrides)
+    known = {*own, "preset", *task_class(None).scenario_keys()} if values.keys() - own else own
+    for key in values:
+        if key not in known:
+            raise unknown("setting", key, known)
+    try:
+        return Settings(**{key: value for key, value in values.items() if key in own})
+    except ValidationError as error:
+        raise invalid_settings(error) from None
