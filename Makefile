@@ -41,11 +41,10 @@ kube-secret:
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
+	tools/install_torch.sh $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-# Training needs no PyTorch. The tests check our gradients against it.
 $(VENV)/.dev: $(VENV)/.installed
-	tools/install_torch.sh $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@

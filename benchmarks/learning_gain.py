@@ -14,7 +14,7 @@ import shared  # noqa: F401
 
 import dpppo
 from dpppo.evaluation.comparison import Estimate
-from dpppo.solvers.learned.features import FEATURES
+from dpppo.solvers.learned.price_features import FEATURES
 
 LOG_PRICES, CHARGES = np.arange(-1.5, 0.6, 0.25), (-1, -0.5, 0, 0.5, 1)
 

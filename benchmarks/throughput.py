@@ -1,4 +1,7 @@
-"""PPO steps a second on CartPole, through real gRPC, against Stable-Baselines3. It installs the peer."""
+"""PPO steps a second on CartPole, through real gRPC, against Stable-Baselines3. It installs the peer.
+
+Usage: throughput.py [PRECISION]
+"""
 
 import json
 import os
@@ -6,32 +9,25 @@ import subprocess
 import sys
 import time
 
-from shared import ROOT, scratch, spread
+from shared import PEERS, ROOT, install_peers, scratch, spread
 
 import dpppo
 from dpppo.training.launcher import CHILD_DEFAULTS
 
 ITERATIONS, REPEATS = 40, 5
-PEER = ROOT / "benchmarks/.peers/bin/python"
-
-
-def install_peer():
-    subprocess.run([sys.executable, "-m", "venv", PEER.parents[1]], check=True)
-    subprocess.run([ROOT / "tools/install_torch.sh", PEER], check=True)
-    subprocess.run([PEER, "-m", "pip", "install", "-qq", "stable-baselines3"], check=True)
 
 
 def peer(threads, seed, iterations=ITERATIONS):
     allocator = {name: value for name, value in CHILD_DEFAULTS.items() if name.startswith("MALLOC")}
-    command = [PEER, ROOT / "benchmarks/peer_sb3.py", *map(str, (threads, seed, iterations))]
+    command = [PEERS, ROOT / "benchmarks/peer_sb3.py", *map(str, (threads, seed, iterations))]
     return json.loads(subprocess.check_output(command, env=os.environ | allocator))
 
 
-def ours(seed):
+def ours(seed, precision):
     """By the wall clock from the second iteration on, as for the peer."""
     seen_at = []
     with scratch() as folder:
-        settings = {"out": folder, "iterations": ITERATIONS, "seed": seed}
+        settings = {"out": folder, "iterations": ITERATIONS, "seed": seed, "precision": precision}
         rows = dpppo.train(
             "throughput", on_iteration=lambda row: seen_at.append(time.perf_counter()), **settings
         ).metrics
@@ -42,10 +38,10 @@ def ours(seed):
 
 
 if __name__ == "__main__":
-    if not PEER.exists():
-        install_peer()
+    install_peers()
+    precision = sys.argv[1] if sys.argv[1:] else "auto"
     threads = max((1, 2), key=lambda threads: peer(threads, 0, 10)["steps_per_second"])
-    pairs = [(ours(seed), peer(threads, seed)) for seed in range(REPEATS)]
+    pairs = [(ours(seed, precision), peer(threads, seed)) for seed in range(REPEATS)]
     for name, runs in zip(("dpppo", f"Stable-Baselines3, {threads} threads"), zip(*pairs, strict=True), strict=True):
         print(f"{name}: {spread([run['steps_per_second'] for run in runs], ',.0f')} steps/s,", end=" ")
         print(f"return after {ITERATIONS} iterations {spread([run['return'] for run in runs], '.0f')}")

@@ -1,10 +1,13 @@
 # One image for the server, the workers and `dpppo serve`. Build it from the repository's root.
 FROM python:3.11-slim AS build
+ENV PIP_NO_CACHE_DIR=1
+COPY tools/install_torch.sh /src/
+RUN python -m venv /opt/dpppo && sh /src/install_torch.sh /opt/dpppo/bin/python
 COPY pyproject.toml README.md LICENSE /src/
 COPY common /src/common
 COPY server /src/server
 COPY worker /src/worker
-RUN python -m venv /opt/dpppo && /opt/dpppo/bin/pip install --no-cache-dir /src
+RUN /opt/dpppo/bin/pip install /src
 
 FROM python:3.11-slim
 COPY --from=build /opt/dpppo /opt/dpppo

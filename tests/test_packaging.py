@@ -24,6 +24,7 @@ def run(*command, programs=None, **variables):
 
 def install(folder, *requirements):
     run(sys.executable, "-m", "venv", folder)
+    run(ROOT / "tools/install_torch.sh", folder / "bin/python")
     run(folder / "bin/pip", "install", "--quiet", "--no-compile", *requirements)
     return folder / "bin"
 
@@ -62,7 +63,6 @@ def test_an_intel_mac_gets_a_numba_that_has_wheels():
 @pytest.fixture(scope="module")
 def from_git(tmp_path_factory):
     programs = install(tmp_path_factory.mktemp("git") / "env", f"git+file://{ROOT}")
-    run(ROOT / "tools/install_torch.sh", programs / "python")
     run(programs / "pip", "install", "--quiet", "stable-baselines3")
     return programs
 

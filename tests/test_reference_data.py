@@ -55,3 +55,8 @@ def test_the_policy_of_make_train():
     assert mean_score("hetnet", policy=policy) >= max(
         1.12 * per_cell, 1.03 * mean_score("hetnet", policy=policy.untrained())
     )
+
+
+def test_the_papers_agent_is_near_the_optimum():
+    policy = dpppo.train("assign", out="run", iterations=20).policy
+    assert mean_score("cell", policy=policy) >= 0.98 * mean_score("cell", "optimal")

@@ -1,6 +1,8 @@
 """A file of every format that has been released still opens, whole. The fixtures are never written again."""
 
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +40,19 @@ def test_a_run_with_its_config_checkpoint_and_policy():
     assert dpppo.allocate(dpppo.simulate()[0], policy=policy).served_share > 0.8
     shutil.copytree(V1 / "run", "run")
     assert [row["iteration"] for row in dpppo.train("run/config.toml", out="run", iterations=3).metrics] == [1, 2, 3]
+
+
+@pytest.mark.parametrize(("name", "expected_bps"), [("assign", 1402217), ("own_network", 1427085)])
+def test_policies_of_version_2_allocate_as_they_did(name, expected_bps):
+    policy = dpppo.Policy.load(V1.parent / f"v2/{name}.safetensors", ["support.own"])
+    snapshots = dpppo.load(V1 / "snapshots.npz").snapshots
+    assert sum(dpppo.allocate(s, policy=policy).score_bps for s in snapshots) == pytest.approx(expected_bps, rel=1e-4)
+
+
+def test_stock_policies_allocate_and_serve_with_no_torch():
+    script = "import sys, dpppo, dpppo.serving.service as serving; serving.precompile()\n"
+    script += "dpppo.allocate(dpppo.simulate()[0], policy=sys.argv[1]); sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script, V1.parent / "v2/assign.safetensors"], check=True)
 
 
 def test_a_later_format_is_refused_not_misread():

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import dpppo
-from dpppo.ppo.agent import Agent
 from dpppo.settings.fields import RunConfig
 from dpppo.training.tasks import load_task
 from dpppo_server import checkpoints
@@ -28,9 +27,7 @@ def test_a_checkpoint_fits_its_config_and_gives_its_policy(run):
 
 def test_a_policy_of_version_1_acts_as_it_did():
     policy = dpppo.Policy.load(V1)
-    agent, rows = Agent(policy.spec), np.array([[1.0, 0, 0], [0, -1, 5], [-1, 0, -90]])
-    agent.parameters[: policy.spec.actor_size], agent.normaliser[:] = policy.actor, policy.normaliser
-    actions = agent.distribution.likeliest(agent.policy(agent.actor_inputs(rows), rows[:, -1:]))
+    actions = policy.agent.likeliest(np.array([[1.0, 0, 0], [0, -1, 5], [-1, 0, -90]]), np.ones(3, int))
     np.testing.assert_allclose(actions[:, 0], [0.84848434, -0.15715259, -0.28879073], rtol=1e-5)
 
 

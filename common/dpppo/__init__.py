@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from dpppo.solvers.allocation import allocate as allocate
     from dpppo.training.launcher import TrainingResult as TrainingResult
     from dpppo.training.launcher import train as train
+    from dpppo.training.tasks.episode import EpisodeTask as EpisodeTask
 else:
     _NAMES = {
         "core.errors": "DpppoError InputError RunError",
@@ -50,6 +51,7 @@ else:
         "serving.client": "Client",
         "solvers.allocation": "allocate",
         "training.launcher": "TrainingResult train",
+        "training.tasks.episode": "EpisodeTask",
     }
     _MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
     __all__ = sorted(_MODULES)

@@ -9,7 +9,6 @@ import numpy as np
 
 from dpppo.core.arrays import Floats32
 from dpppo.ppo.moments import Moments
-from dpppo.ppo.optimiser import add_scaled
 from dpppo.ppo.spec import ModelSpec
 from dpppo.rpc.wire import MessageError, read_floats, read_moments, require_finite
 from dpppo.v1 import training_pb2 as pb
@@ -65,9 +64,10 @@ def read_divergence(answer: pb.TrainRequest, spec: ModelSpec) -> pb.Divergence |
 
 
 def average(gradients: Sequence[Gradient], weights: Sequence[float]) -> Floats32:
-    total, whole = np.zeros(len(gradients[0].values), np.float32), sum(weights)
-    for gradient, weight in zip(gradients, weights, strict=True):
-        add_scaled(total, gradient.values, weight / whole)
+    shares = np.array(weights, np.float32) / np.float32(sum(weights))
+    total: Floats32 = gradients[0].values * shares[0]
+    for gradient, share in zip(gradients[1:], shares[1:], strict=True):
+        total += gradient.values * share
     return total
 
 

@@ -12,7 +12,7 @@ from dpppo.rpc.hosting import hosting, stop_requested
 from dpppo.rpc.wire import message_limit_bytes
 from dpppo.settings.fields import Settings
 from dpppo.training.run_folder import RunFolder
-from dpppo.training.tasks import load_task
+from dpppo.training.tasks import load_task, networks_for
 from dpppo.v1 import training_pb2 as pb
 from dpppo.v1 import training_pb2_grpc as rpc
 from dpppo_server import checkpoints
@@ -26,7 +26,7 @@ async def serve(settings: Settings, source: str | None) -> None:
     stop, folder, config = stop_requested(), RunFolder(settings.out), settings.run
     find_token(settings, settings.listen)  # refuse before anything is written
     task = load_task(config)
-    spec = task.model_spec()
+    spec = networks_for(task, config)
     folder.require_usable(settings, source)
     with folder.locked():
         saved = checkpoints.load_newest(folder.checkpoints)

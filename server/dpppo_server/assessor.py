@@ -13,8 +13,8 @@ from dpppo.training.run_folder import RunFolder
 
 
 class Assessor:
-    def __init__(self, folder: RunFolder) -> None:
-        self._folder = folder
+    def __init__(self, folder: RunFolder, modules: tuple[str, ...]) -> None:
+        self._folder, self._modules = folder, modules
         self._child: Process | None = None
         self._turn = asyncio.Lock()
         self._jobs: set[asyncio.Task[dict[str, float]]] = set()
@@ -49,7 +49,7 @@ class Assessor:
             return figures
 
     async def _start_child(self) -> Process:
-        command = (sys.executable, "-P", "-m", "dpppo.training.assessment", str(self._folder.path))
+        command = (sys.executable, "-P", "-m", "dpppo.training.assessment", str(self._folder.path), *self._modules)
         # A fork while gRPC runs can hang or crash. On macOS, only close_fds=False makes Python use posix_spawn instead.
         # Nothing leaks, as Python and gRPC both mark their descriptors as not to be inherited.
         return await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, close_fds=False)

@@ -9,10 +9,10 @@ import numpy as np
 from dpppo.core.arrays import Floats32
 from dpppo.core.errors import InputError
 from dpppo.ppo.advantages import ValueUnits
+from dpppo.ppo.first_weights import initial_parameters
 from dpppo.ppo.moments import Moments, Reals
-from dpppo.ppo.optimiser import adam_step
 from dpppo.ppo.policy import Policy, Start
-from dpppo.ppo.spec import MAX_PARAMETERS, ModelSpec, initial_parameters
+from dpppo.ppo.spec import MAX_PARAMETERS, ModelSpec
 from dpppo.settings.fields import RunConfig
 
 
@@ -25,7 +25,7 @@ class Progress:
     adam_steps: list[int] = field(default_factory=lambda: [0, 0])  # of the actor and of the critic
     starts: int = 0  # of the server, which keeps the workers' seeds fresh
     finished_under: list[float | None] | None = None  # the limits that ended the run
-    reward_origin: float | None = None  # the mean reward of a standardised run's first rollout
+    reward_origin: float | None = None  # the mean reward of the first rollout, if the run measures rewards
 
 
 @dataclass(eq=False)
@@ -46,11 +46,13 @@ class Model:
         parameters, adam = initial_parameters(spec, config.seed), np.zeros((2, spec.size), np.float32)
         model = cls(spec, parameters, adam, Moments.empty(spec.features), Progress(config.kl_coef))
         if config.init_policy:
-            model._start_from(Policy.load(config.init_policy), config)
+            model._start_from(Policy.load(config.init_policy, config.modules), config)
         return model
 
     def _start_from(self, policy: Policy, config: RunConfig) -> None:
         ours, theirs = self.spec, policy.spec
+        if (theirs.network, theirs.network_sizes) != (ours.network, ours.network_sizes):
+            raise InputError(f"init_policy has another network than this run: {theirs.network or 'the stock one'}.")
         if (theirs.actor_widths, theirs.features) != (ours.actor_widths, ours.features):
             raise InputError(f"init_policy has layers {theirs.actor_widths}, but this run {ours.actor_widths}.")
         if (theirs.distribution, theirs.choices) != (ours.distribution, ours.choices):
@@ -70,24 +72,13 @@ class Model:
         return self.start.normaliser if self.start else self.observations.standardiser()
 
     def value_units(self, config: RunConfig) -> ValueUnits:
-        if not config.standardise:
+        if not config.measures_rewards:
             return ValueUnits()
         return ValueUnits(self.progress.reward_origin or 0.0, float(self.returns.mean[0]), float(self.returns.std[0]))
 
     @property
     def lengths_vary(self) -> bool:
         return bool(self.episodes.variance[1])
-
-    def step(self, gradient: Floats32, config: RunConfig, actor: bool, critic: bool) -> None:
-        """One step of Adam for each network that is named."""
-        decay = 1 - (1 - config.final_lr_share) * self.progress.iteration / config.iterations
-        split = self.spec.actor_size
-        networks = ((actor, slice(split), config.actor_lr * decay), (critic, slice(split, None), config.critic_lr))
-        for i, (named, part, rate) in enumerate(networks):
-            if named:
-                self.progress.adam_steps[i] += 1
-                count, first, second = self.progress.adam_steps[i], self.adam[0, part], self.adam[1, part]
-                adam_step(self.parameters[part], first, second, gradient[part], count, rate, config.max_grad_norm)
 
     def copy(self) -> Model:
         progress = replace(self.progress, adam_steps=list(self.progress.adam_steps))

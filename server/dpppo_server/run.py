@@ -29,7 +29,7 @@ class Run:
         self._settings, self._config, self._folder, self._model = settings, settings.run, folder, model
         self.metrics = ServerMetrics()
         self.team = Team(settings.preempt_percent, settings.worker_timeout_s, self.metrics)
-        self._assessor = Assessor(folder)
+        self._assessor = Assessor(folder, settings.modules)
         self._evaluation: dict[str, float] = {}  # not yet in metrics.jsonl
         self._limits = [settings.iterations, settings.max_seconds]
         # A server that stays up is restarted by its cluster, not by someone who wants another max_seconds.
@@ -81,7 +81,7 @@ class Run:
                 self._save(self._whole)
 
     async def _iterate(self) -> None:
-        settings, trainer = self._settings, Trainer(self._config, self._model, self.team, self.metrics)
+        settings, trainer = self._settings, await asyncio.to_thread(self._new_trainer)
         await self.team.assemble(settings.min_workers)
         deadline, logged = time.monotonic() + (settings.max_seconds or float("inf")), 0.0
         staffed = time.monotonic()
@@ -108,6 +108,12 @@ class Run:
                         "%(steps_per_second).0f steps/s, return %(shown_return)s.",
                         row | {"shown_return": f"{row['episode_return']:.6g}" if row["episodes"] else "unknown"},
                     )
+
+    def _new_trainer(self) -> Trainer:
+        """PyTorch takes seconds to load, during which workers can already join."""
+        from dpppo_server.optimiser import Optimiser
+
+        return Trainer(self._config, self._model, Optimiser(self._model, self._config), self.team, self.metrics)
 
     async def _keep_saving(self) -> None:
         while True:

@@ -6,13 +6,13 @@ import logging
 import secrets
 import time
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dpppo.core.errors import RunError
+from dpppo.ppo.kl_penalty import adapt_kl_coef
 from dpppo.ppo.moments import Moments
-from dpppo.ppo.optimiser import adapt_kl_coef
 from dpppo.rpc.wire import MessageError, Tag, write_floats, write_normaliser
 from dpppo.settings.fields import RunConfig
 from dpppo.v1 import training_pb2 as pb
@@ -31,6 +31,9 @@ from dpppo_server.model import Model
 from dpppo_server.streak import Streak
 from dpppo_server.team import Team
 
+if TYPE_CHECKING:
+    from dpppo_server.optimiser import Optimiser
+
 MAX_FRUITLESS_ITERATIONS = 10
 ADVANTAGE_EPSILON = 1e-8  # for rewards of about unit size
 SILENCE = "every worker fell silent. If an environment is slow to build or to step, raise worker_timeout_s."
@@ -39,8 +42,11 @@ log = logging.getLogger(__name__)
 
 
 class Trainer:
-    def __init__(self, config: RunConfig, model: Model, team: Team, metrics: ServerMetrics) -> None:
+    def __init__(
+        self, config: RunConfig, model: Model, optimiser: Optimiser, team: Team, metrics: ServerMetrics
+    ) -> None:
         self._config, self._model, self._team, self._metrics = config, model, team, metrics
+        self._optimiser = optimiser
         self._tag = Tag(secrets.randbits(63), model.progress.iteration + 1, 0)
         self._faults: dict[int, str] = {}
         self._warned: dict[int, str] = {}  # each worker's last fault, which is not logged again
@@ -62,7 +68,7 @@ class Trainer:
             self._count_fruitless()
             return None
         collected = time.perf_counter()
-        if config.standardise and progress.reward_origin is None:
+        if config.measures_rewards and progress.reward_origin is None:
             self._take_units_from(list(rollouts.values()), collected - started)
             return await self.iterate(workers)
 
@@ -81,7 +87,7 @@ class Trainer:
             gradients = await self._ask(rollouts, read_gradient, step > 0, learn=learn)
             if gradients:
                 mean = average(list(gradients.values()), self._weights(gradients, rollouts, steps))
-                model.step(mean, config, learn.actor and informed, learn.critic)
+                self._optimiser.step(mean, learn.actor and informed, learn.critic)
                 losses += [gradient.losses for gradient in gradients.values()] if learn.actor and learn.critic else []
         if not losses:
             self._count_fruitless()
@@ -117,9 +123,9 @@ class Trainer:
         return rollouts
 
     def _take_units_from(self, rollouts: list[Rollout], collect_s: float) -> None:
-        """A standardised run's first rollout only measures, so that nothing is ever learned in the user's units."""
+        """This first rollout only measures, so that nothing is ever learned in the user's units."""
         model, progress = self._model, self._model.progress
-        model.observations = Moments.pool(rollout.observations for rollout in rollouts)
+        model.observations = Moments.pool([model.observations, *(rollout.observations for rollout in rollouts)])
         model.episodes = Moments.pool(rollout.episodes for rollout in rollouts)
         progress.reward_origin = float(Moments.pool(rollout.rewards for rollout in rollouts).mean[0])
         progress.env_steps += sum(rollout.summary.steps for rollout in rollouts)
@@ -130,7 +136,7 @@ class Trainer:
         return pb.Learn(
             kl_coef=0 if config.clip_range else self._model.progress.kl_coef,
             advantage_mean=advantages.mean[0],
-            advantage_std=advantages.std[0] + (0 if config.standardise else ADVANTAGE_EPSILON),
+            advantage_std=advantages.std[0] + (0 if config.measures_rewards else ADVANTAGE_EPSILON),
             value_mean=units.mean,
             value_std=units.std,
         )

@@ -65,8 +65,9 @@ def test_bad_input_gets_one_sentence(arguments, cause):
     ("module", "unwanted"),
     [
         ("dpppo.cli.commands", "numpy pydantic"),
-        ("dpppo_server.app, dpppo.training.tasks.radio", "dpppo.solvers.cell.network matplotlib pandas"),
-        ("dpppo_worker.app, dpppo.training.tasks.radio", "torch matplotlib pandas gymnasium"),
+        ("dpppo_server.app, dpppo.training.tasks.price", "numba matplotlib pandas"),
+        ("dpppo.evaluation.sources", "dpppo.training numba torch"),
+        ("dpppo_worker.app, dpppo.training.tasks.assign", "matplotlib pandas gymnasium"),
     ],
 )
 def test_each_program_imports_only_what_it_runs(module, unwanted):

@@ -86,11 +86,10 @@ def test_a_kube_image_that_fails_says_why_and_changes_nothing(kube_image, stand_
     assert Path("deploy/kustomization.yaml").read_text() == (ROOT / "deploy/kustomization.yaml").read_text()
 
 
-def test_on_a_mac_torch_is_the_ordinary_build_or_is_refused(stand_in):
-    def install_on(system):
-        stand_in("python-there", f'if [ $1 = -c ]; then echo {system}; else echo "$@"; fi')
-        return run(ROOT / "tools/install_torch.sh", "python-there")
-
-    (command,) = install_on("Darwin arm64").stdout.splitlines()
-    assert "pip install" in command and "index" not in command
-    assert "no build for Intel Macs" in install_on("Darwin x86_64").stderr
+@pytest.mark.parametrize(("system", "asks"), [("Darwin", False), ("Linux", True)])
+def test_only_linux_needs_the_cpu_index_and_gets_it_even_with_a_gpu(stand_in, system, asks):
+    stand_in("uname", f"echo {system}")
+    stand_in("nvidia-smi", "true")
+    stand_in("python-there", 'case "$*" in *--no-index*) exit 1;; *) echo "$@";; esac')
+    done = run(ROOT / "tools/install_torch.sh", "python-there")
+    assert done.returncode == 0 and ("download.pytorch.org/whl/cpu" in done.stdout) == asks

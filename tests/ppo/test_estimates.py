@@ -3,8 +3,8 @@ import pytest
 
 from dpppo.ppo.advantages import ValueUnits, estimate_advantages
 from dpppo.ppo.agent import Agent
+from dpppo.ppo.kl_penalty import KL_COEF_BOUNDS, adapt_kl_coef
 from dpppo.ppo.moments import Moments
-from dpppo.ppo.optimiser import KL_COEF_BOUNDS, adapt_kl_coef
 from dpppo.ppo.spec import ModelSpec
 from dpppo.training.configure import load_settings
 from dpppo.training.tasks.gym_environments import GymEnvironments
@@ -35,7 +35,9 @@ def test_the_collector_bootstraps_time_limits_and_carries_episodes_across_cuts()
         features=1, actor_features=1, actions=2, distribution="categorical", actor_hidden=(), critic_hidden=()
     )
     agent, rng, returns = Agent(spec), np.random.default_rng(0), []
-    agent.parameters[-1] = 10  # the true value, 1 / (1 − 0.9), under which nothing is a surprise
+    agent.set_parameters(
+        np.float32([0, 0, 0, 0, 0, 10])
+    )  # the true value, 1 / (1 − 0.9), under which nothing is a surprise
     collector = Collector(GymEnvironments(config, 2, rng), agent, rng)
     for steps in (3, 4):
         for _ in range(steps):
@@ -82,7 +84,7 @@ def test_a_feature_that_seldom_varies_cannot_swamp_the_rest():
         critic_hidden=(),
     )
     agent, rows = Agent(spec), np.eye(10_000, 1)
-    agent.normaliser[:] = Moments.of(rows).standardiser()
+    agent.normaliser = Moments.of(rows).standardiser()
     assert agent.actor_inputs(rows).max() == agent.critic_inputs(rows, np.ones(len(rows))).max() == 10
 
 

@@ -3,10 +3,11 @@
 import asyncio
 
 from dpppo.training.configure import load_settings
-from dpppo.training.tasks import load_task
+from dpppo.training.tasks import load_task, networks_for
 from dpppo.v1 import training_pb2 as pb
 from dpppo_server.metrics import ServerMetrics
 from dpppo_server.model import Model
+from dpppo_server.optimiser import Optimiser
 from dpppo_server.team import Team
 from dpppo_server.trainer import Trainer
 from dpppo_worker.metrics import WorkerMetrics
@@ -30,15 +31,15 @@ class DirectLink:
         pass
 
 
-def train(env, iterations, **settings):
+def train(env, iterations, source=None, **settings):
     """The policy, the task and the rows of metrics."""
-    config = load_settings(None, SMALL | {"env": env, "iterations": iterations} | settings).run
+    config = load_settings(source, SMALL | {"env": env, "iterations": iterations} | settings).run
     task, metrics = load_task(config), ServerMetrics()
-    model = Model.initial(task.model_spec(), config)
+    model = Model.initial(networks_for(task, config), config)
 
     async def run():
         team = Team(config.preempt_percent, 20, metrics)
-        member, trainer = team.enrol("the only one"), Trainer(config, model, team, metrics)
+        member, trainer = team.enrol("the only one"), Trainer(config, model, Optimiser(model, config), team, metrics)
         link = DirectLink(team, member)
         worker = Worker(config, pb.Assignment(seed=[config.seed]), b"", "cpu", link, WorkerMetrics())
         link.send(pb.TrainRequest(ready=pb.Ready()))

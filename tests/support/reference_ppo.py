@@ -2,6 +2,7 @@
 
 import torch
 from torch.distributions import Categorical, Independent, Normal, kl_divergence
+from torch.nn.utils.rnn import pad_sequence
 
 from dpppo.ppo.spec import layers
 
@@ -17,6 +18,12 @@ def factors(spec, parameters, batch):
     """The new distribution, the old one and the actions, for each independent part of an action."""
     outputs, n = forward(parameters, spec.actor_widths, batch.actor_inputs), spec.actions
     old, actions, first = torch.tensor(batch.old_policy), torch.tensor(batch.actions), 0
+    if spec.distribution == "row":
+        counts = batch.row_counts.tolist()
+        by_sample = (pad_sequence(values.split(counts), True, -1e30) for values in (outputs[:, 0], old[:, 0], actions))
+        new_logits, old_logits, chosen = by_sample
+        yield Categorical(logits=new_logits), Categorical(logits=old_logits), chosen.argmax(1)
+        return
     if spec.distribution == "categorical":
         yield Categorical(logits=outputs), Categorical(logits=old), actions
         return
@@ -31,6 +38,8 @@ def factors(spec, parameters, batch):
 
 def losses(spec, parameters, batch, kl_coef, clip_range=None, entropy_coef=0):
     def by_sample(values):
+        if spec.distribution == "row":
+            return sum(values)
         return torch.stack([part.sum() for part in sum(values).split(batch.row_counts.tolist())])
 
     parts, advantages = list(factors(spec, parameters, batch)), torch.tensor(batch.advantages)

@@ -19,6 +19,7 @@ def assert_one_line_for_each_iteration(cluster):
 
 
 @pytest.mark.parametrize("fault", ["SIGKILL", "SIGSTOP", "HANG"])
+@pytest.mark.slow
 def test_the_run_outlives_a_worker_that_fails_in_each_phase(cluster, fault):
     # A dead worker must be noticed without the deadline, so there the deadline is out of reach.
     cluster.server(min_workers=4, preempt_percent=100, worker_timeout_s=600 if fault == "SIGKILL" else 1.5)
@@ -35,6 +36,7 @@ def test_the_run_outlives_a_worker_that_fails_in_each_phase(cluster, fault):
     assert_one_line_for_each_iteration(cluster)
 
 
+@pytest.mark.slow
 def test_a_slow_rollout_that_advances_is_not_evicted(cluster):
     cluster.server(worker_timeout_s=1.5)
     cluster.worker(variables={"STEP_S": "0.12"})
@@ -42,6 +44,7 @@ def test_a_slow_rollout_that_advances_is_not_evicted(cluster):
     assert cluster.status().evictions == 0
 
 
+@pytest.mark.slow
 def test_scaling_2_10_1_0_4(cluster):
     cluster.server()
     workers = []
@@ -56,7 +59,8 @@ def test_scaling_2_10_1_0_4(cluster):
     assert_one_line_for_each_iteration(cluster)
 
 
-@pytest.mark.parametrize("during", ["dpppo_server.model:Model.step", "os.fsync"])
+@pytest.mark.parametrize("during", ["dpppo_server.trainer.average", "os.fsync"])
+@pytest.mark.slow
 def test_a_killed_server_resumes_and_its_workers_come_back(cluster, during):
     server = cluster.server(
         faulty("dpppo_server", during, "SIGKILL", 21 if during == "os.fsync" else 101), min_workers=2
@@ -93,6 +97,7 @@ def test_sigterm_saves_first_and_a_damaged_checkpoint_is_passed_over(cluster):
     assert "Every checkpoint" in cluster.server().said()
 
 
+@pytest.mark.slow
 def test_a_write_that_fails_stops_the_run_with_the_cause(cluster):
     server = cluster.server()
     cluster.worker()
@@ -124,6 +129,7 @@ def test_one_workers_nan_is_dropped_and_a_run_with_nothing_else_stops(cluster):
     assert abs(checkpoints.load_newest(cluster.run.checkpoints).parameters).max() < 100
 
 
+@pytest.mark.slow
 def test_a_finished_run_stays_finished(cluster):
     server = cluster.server(max_seconds=0.5, stay_up=True)
     idle = cluster.worker(stay_up=True)

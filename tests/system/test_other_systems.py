@@ -44,6 +44,7 @@ def assert_gone_and_saved(cluster, family):
     assert checkpoints.load_newest(cluster.run.checkpoints).progress.iteration == len(cluster.run.read_metrics())
 
 
+@pytest.mark.slow
 def test_on_windows_ctrl_c_reaches_only_the_launcher_and_the_run_saves_and_resumes_to_its_end(cluster):
     train = start_training(cluster)
     cluster.advances(workers=1)

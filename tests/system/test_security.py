@@ -62,7 +62,7 @@ def test_the_token_is_in_no_log_file_or_command_line(cluster):
 def test_a_worker_imports_only_what_its_operator_allowed(cluster):
     cluster.server()
     worker = cluster.worker(variables={"DPPPO_ALLOW_MODULES": ""})
-    assert worker.wait(60) == 1 and "add it to DPPPO_ALLOW_MODULES" in worker.said()
+    assert worker.wait(60) == 1 and "add it to allow_modules" in worker.said()
 
 
 def test_text_reaches_an_environment_only_where_the_operator_allowed(cluster):

@@ -41,6 +41,7 @@ def test_the_floor_of_a_preempted_rollout_has_a_time_limit(monkeypatch):
     assert answers[0].summary.preempted and answers[0].summary.steps < 25
 
 
+@pytest.mark.slow
 def test_the_run_goes_on_without_workers_that_are_slow_to_step_or_to_learn_and_takes_one_back(cluster):
     cluster.server(min_workers=4, preempt_percent=50, worker_timeout_s=600, standardise=False)
     for _ in range(2):

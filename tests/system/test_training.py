@@ -9,8 +9,8 @@ import pytest
 import torch
 
 import dpppo
-from dpppo.ppo.agent import Batch
-from dpppo.ppo.spec import initial_parameters
+from dpppo.ppo.batch import Batch
+from dpppo.ppo.first_weights import initial_parameters
 from dpppo.training.configure import load_process_settings
 from dpppo_server import checkpoints
 from dpppo_worker.app import work
@@ -77,6 +77,7 @@ def test_at_100_percent_everyone_waits_for_it(cluster):
     assert [(row["preempted"], row["steps"]) for row in rows] == [(0, 60)]
 
 
+@pytest.mark.slow
 def test_by_default_finished_workers_keep_collecting_up_to_a_bound(cluster):
     server = cluster.server(iterations=2, min_workers=3, min_rollout_share=1)
     for step_s in ("0", "0.04", "0.04"):

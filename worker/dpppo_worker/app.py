@@ -9,9 +9,12 @@ import time
 
 import grpc
 import threadpoolctl
+import torch
 from pydantic import ValidationError
 
 from dpppo.core.errors import RunError, invalid_settings
+from dpppo.core.user_code import require_allowed
+from dpppo.ppo.precision import require_device
 from dpppo.rpc.auth import find_token
 from dpppo.rpc.process import exporting_metrics
 from dpppo.settings.env_args import holds_text
@@ -35,6 +38,8 @@ log = logging.getLogger(__name__)
 def work(settings: Settings) -> None:
     token, metrics = find_token(settings, settings.server), WorkerMetrics()
     threadpoolctl.threadpool_limits(settings.threads)
+    torch.set_num_threads(settings.threads)
+    require_device(settings.device)
     with exporting_metrics(settings, metrics.registry):
         last_news = ""
         while True:
@@ -75,9 +80,8 @@ def _accept(config_json: str, settings: Settings) -> RunConfig:
         config = RunConfig.model_validate_json(config_json)
     except ValidationError as error:
         raise RunError(f"The server runs another release of dpppo. {invalid_settings(error)}") from None
-    module, colon, _ = (config.env or "").partition(":")
-    if colon and module not in settings.allow_modules:
-        raise RunError(f"The server asks for the module {module!r}. If you trust it, add it to DPPPO_ALLOW_MODULES.")
+    require_allowed(config.modules, settings.allow_modules, "The server")
+    module = (config.env or "").partition(":")[0]
     # An environment may take text for a module to import or a file to open.
     if holds_text(config.env_args) and module not in settings.allow_modules:
         raise RunError(f"The server passes text to {config.env}. If you trust it, add {module} to DPPPO_ALLOW_MODULES.")

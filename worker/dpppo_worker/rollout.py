@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dpppo.core.arrays import Bools, Floats, Floats32
+from dpppo.core.arrays import Bools, Floats, Floats32, Ints
 from dpppo.ppo.advantages import ValueUnits, estimate_advantages
-from dpppo.ppo.agent import Agent, Batch
+from dpppo.ppo.agent import Agent
+from dpppo.ppo.batch import Batch
 from dpppo.ppo.moments import Moments, Reals
 from dpppo.settings.fields import RunConfig
 from dpppo.training.tasks import Environments, Observations, Transition
@@ -33,13 +34,17 @@ class Collector:
         self._steps: list[tuple[Observations, Floats32, Floats32, Any, Transition]] = []
 
     @property
+    def rows_per_step(self) -> float:
+        return len(self._seen.rows) / self.count
+
+    @property
     def steps(self) -> int:
         return len(self._steps) * self.count
 
     def step(self) -> None:
         seen, inputs = self._seen, self._agent.actor_inputs(self._seen.rows)
-        policy = self._agent.policy(inputs, seen.rows[:, -1:])
-        actions = self._agent.distribution.sample(policy, self._rng)
+        policy = self._agent.policy(inputs, seen.log_std)
+        actions = self._agent.distribution.draw(policy, seen.row_counts, self._rng)
         self._steps.append((seen, inputs, policy, actions, self._environments.step(actions)))
         self._seen = self._environments.observe()
 
@@ -57,12 +62,12 @@ class Collector:
         def value(critic_inputs: Floats32) -> Reals:
             return units.values(self._agent.values(critic_inputs).astype(rewards.dtype, copy=False))
 
-        rows, row_counts = (np.concatenate(part) for part in zip(*seen, self._seen, strict=True))
+        rows, row_counts = _joined([*seen, self._seen])
         critic_inputs = self._agent.critic_inputs(rows, row_counts)
         values, final_values = value(critic_inputs).reshape(-1, self.count), np.full_like(rewards, ending_value)
         if truncated.any():
-            last = zip(*(step.cut_short for step in transitions if step.cut_short), strict=True)
-            final_values[truncated] = value(self._agent.critic_inputs(*map(np.concatenate, last)))
+            last = _joined([step.cut_short for step in transitions if step.cut_short])
+            final_values[truncated] = value(self._agent.critic_inputs(*last))
         advantages = estimate_advantages(
             centred_rewards, values, ended, final_values, config.discount, config.gae_lambda
         )
@@ -82,3 +87,7 @@ class Collector:
         self._shortest_ended = episodes[:, 1].min(initial=self._shortest_ended)
         self._longest = max(episodes[:, 1].max(initial=self._longest), self._running[:, 1].max())
         return episodes
+
+
+def _joined(seen: list[Observations]) -> tuple[Reals, Ints]:
+    return np.concatenate([part.rows for part in seen]), np.concatenate([part.row_counts for part in seen])

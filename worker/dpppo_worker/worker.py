@@ -6,15 +6,18 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
+import torch
 
 from dpppo.core.arrays import Floats32
 from dpppo.core.seeds import Stream, generator
 from dpppo.ppo.advantages import ValueUnits
-from dpppo.ppo.agent import Agent, Batch
+from dpppo.ppo.agent import Agent
+from dpppo.ppo.batch import Batch
 from dpppo.ppo.moments import Moments, Reals
+from dpppo.ppo.precision import takes_bfloat16
 from dpppo.rpc.wire import Tag, read_floats, read_normaliser, write_floats, write_moments
 from dpppo.settings.fields import MAX_ENVIRONMENTS, RunConfig
-from dpppo.training.tasks import load_task
+from dpppo.training.tasks import load_task, networks_for
 from dpppo.v1 import training_pb2 as pb
 from dpppo_worker.link import Link
 from dpppo_worker.metrics import WorkerMetrics
@@ -34,14 +37,14 @@ class Worker:
         self._config, self._link, self._metrics = config, link, metrics
         self._task, self._variant, self._data = load_task(config), assignment.variant, data
         self._rng = generator(assignment.seed[0], Stream.TRAIN, *assignment.seed[1:])
-        self._agent = Agent(self._task.model_spec(), device)
+        self._agent, self._device = Agent(networks_for(self._task, config), device), device
         # One step and one gradient now, so that no iteration waits for kernels to compile.
         self._collector = self._new_collector(1)
         with np.errstate(all="ignore"):
             self._collector.step()
             self._batch = self._collector.finish(config, ValueUnits(), lengths_vary=False).batch
             self._batch.returns = np.zeros(1, np.float32)
-            self._agent.critic_loss(self._batch)
+            self._agent.gradient(self._agent.critic_loss(self._batch))
         self._minibatches: Iterator[Batch] | None = None
 
     def obey(self, orders: Iterator[pb.TrainResponse]) -> bool:
@@ -50,7 +53,7 @@ class Worker:
         for order in orders:
             busy_since, answer = time.perf_counter(), pb.TrainRequest(tag=order.tag)
             if parameters := order.parameters:
-                self._agent.parameters[:] = read_floats(parameters, self._agent.spec.size)
+                self._agent.set_parameters(read_floats(parameters, self._agent.spec.size))
             with np.errstate(all="ignore"):  # the server rejects what isn't finite, and says so
                 match kind := order.WhichOneof("body"):
                     case "collect":
@@ -71,11 +74,13 @@ class Worker:
         """Run the policy for W steps, or until the coordinator says that enough workers have."""
         config, link, started = self._config, self._link, time.perf_counter()
         link.start_rollout()
-        self._agent.normaliser[:] = read_normaliser(order.normaliser, self._agent.spec.features)
+        self._agent.normaliser = read_normaliser(order.normaliser, self._agent.spec.features)
         environments = min(order.environments, MAX_ENVIRONMENTS)
         if environments != self._collector.count:
             self._collector = self._new_collector(environments)
         collector = self._collector
+        minibatch_rows = order.steps * collector.rows_per_step / config.minibatches
+        self._agent.bfloat16 = takes_bfloat16(config.precision, self._agent.spec, self._device, minibatch_rows)
         delay_s = config.step_delay_s and environments * config.step_delay_s * self._rng.lognormal(
             0, config.step_delay_sigma
         )
@@ -129,13 +134,18 @@ class Worker:
             self._minibatches = self._shuffled_minibatches()
         batch = next(self._minibatches)
         pushed.samples = len(batch)
-        if len(batch):
-            if order.actor:
-                loss = agent.actor_loss(batch, order.kl_coef, config.clip_range, config.entropy_coef)
-                pushed.actor_loss, pushed.entropy = loss.loss, loss.entropy
-            if order.critic:
-                pushed.critic_loss = agent.critic_loss(batch)
-            pushed.values = write_floats(agent.gradient)
+        if not len(batch):
+            return
+        losses = []
+        if order.actor:
+            actor_loss, entropy = agent.actor_loss(batch, order.kl_coef, config.clip_range, config.entropy_coef)
+            pushed.actor_loss, pushed.entropy = actor_loss.item(), entropy.item()
+            losses.append(actor_loss)
+        if order.critic:
+            critic_loss = agent.critic_loss(batch)
+            pushed.critic_loss = critic_loss.item()
+            losses.append(critic_loss)
+        pushed.values = write_floats(agent.gradient(torch.stack(losses).sum()))
 
     def _measure(self, divergence: pb.Divergence) -> None:
         divergence.samples = len(self._batch)

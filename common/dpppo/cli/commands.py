@@ -84,7 +84,7 @@ def allocate(
     from dpppo import files
     from dpppo.core.outputs import Kind, require_writable
     from dpppo.files.options import ReadOptions
-    from dpppo.ppo.policy import policy_file
+    from dpppo.ppo.policy import Policy, policy_file
     from dpppo.settings.gathering import flatten, from_environment
 
     outputs: list[tuple[Path, Kind]] = []
@@ -96,6 +96,7 @@ def allocate(
     require_writable(outputs, [source, policy_file(policy or "shipped")], force)
     options = {key: value for key, value in from_environment().items() if key in ReadOptions.model_fields}
     options |= flatten(overrides(assignments, values=values, missing=missing, interferer=interferer))
+    allow_modules = options.pop("allow_modules", None) or ()
     with showing_progress(f"Reading {source.name}"):
         survey = files.load(source, **options)
     for note in survey.notes:
@@ -107,7 +108,8 @@ def allocate(
 
     if out:
         results.require_results_fit(out, survey)
-    plan = make_plan(method, policy=policy, refine=refine, kicks=kicks, time_limit_s=time_limit, seed=seed or 0)
+    actor = Policy.load(policy, allow_modules) if policy else None
+    plan = make_plan(method, policy=actor, refine=refine, kicks=kicks, time_limit_s=time_limit, seed=seed or 0)
     progress.warn_if_compiling()
     allocations = progress.allocate_on_all_cores(plan, survey.snapshots)
     if plan.method == "optimal":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -40,6 +41,7 @@ def run(app: typer.Typer) -> None:
     # Read when the libraries load. A pool of BLAS threads for each host core would only idle and use memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    gc.set_threshold(100_000)  # or a quarter of the time that PyTorch and numba take to load goes on collecting
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a letter of someone's name
     try:
@@ -55,5 +57,11 @@ def run(app: typer.Typer) -> None:
         sys.exit(
             f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error.strerror or error}."
         )
+    except ModuleNotFoundError as error:
+        if error.name != "torch":
+            raise
+        sys.exit("Error: this needs PyTorch, which is not installed. It has no build for Intel Macs.")
     except MemoryError:
         sys.exit("Error: this job needs more memory than the machine has.")
+    finally:
+        gc.freeze()  # and half a second more at exit

@@ -14,6 +14,7 @@ from dpppo.core.arrays import Floats
 from dpppo.core.table import Table
 from dpppo.radio.cases import Cases
 from dpppo.radio.result import Allocation
+from dpppo.radio.reward import Reward
 
 BASELINE = "jra"
 
@@ -56,18 +57,23 @@ class Comparison:
     notes: list[str]
     settings: dict[str, Any] = field(default_factory=dict)
     began_as: str = "untrained"  # the method that is the policy before its training
+    reward: Reward | None = None  # a user's own
 
     @cached_property
     def figures(self) -> dict[str, dict[str, Floats]]:
-        """By method, then by the names of `figures_of` and "seconds": a value for each snapshot."""
+        """By method, then by the names of `figures_of`, "seconds" and any "reward": a value for each snapshot."""
         by_method = {
             method: [figures_of(one) for one in allocations] for method, allocations in self.allocations.items()
         }
-        return {
+        figures = {
             method: {name: np.array([row[name] for row in rows]) for name in rows[0]}
             | {"seconds": np.array(self.seconds[method])}
             for method, rows in by_method.items()
         }
+        if self.reward:
+            for method, allocations in self.allocations.items():
+                figures[method]["reward"] = np.array(list(map(self.reward, self.cases.snapshots, allocations)))
+        return figures
 
     def mean(self, method: str, figure: str = "score_bps") -> Estimate:
         return self._estimate(self.figures[method][figure])
@@ -101,6 +107,10 @@ class Comparison:
             ]
             for method in self.allocations
         ]
+        if self.reward:
+            columns.insert(1, "your reward")
+            for row, method in zip(rows, self.allocations, strict=True):
+                row.insert(1, f"{self.mean(method, 'reward').mean:,.5g}")
         return Table(columns, rows, [*self.cases.notes, *self.notes, *self._what_training_adds()])
 
     def fairness_table(self) -> Table:
@@ -122,5 +132,8 @@ class Comparison:
     def _what_training_adds(self) -> list[str]:
         if not {"policy", self.began_as} <= self.allocations.keys():
             return []
+        if self.reward:
+            gain = self.difference("policy", self.began_as, "reward").text(1, "+,.4g")
+            return [f"Training adds {gain} to your reward for the policy that it began from ({self.began_as})."]
         gain = self.difference("policy", self.began_as).text(1e-6, "+,.3f")
         return [f"Training adds {gain} Mbit/s to the score of the policy that it began from ({self.began_as})."]

@@ -15,23 +15,27 @@ from numpy.typing import ArrayLike
 from dpppo.core.errors import InputError, unknown
 from dpppo.core.watch import interruptibly
 from dpppo.evaluation.comparison import BASELINE, Comparison
-from dpppo.evaluation.sources import load_cases, read_source
-from dpppo.files.survey import Survey, seat_notes
+from dpppo.evaluation.sources import Source, given_snapshots, load_cases, read_source
+from dpppo.files.survey import seat_notes
 from dpppo.ppo.policy import Policy
 from dpppo.radio.cases import Cases
 from dpppo.radio.rates import score
 from dpppo.radio.result import Allocation
+from dpppo.radio.reward import Reward, load_reward
 from dpppo.radio.snapshot import Snapshot
-from dpppo.solvers.allocation import PolicySource, allocate, as_policy, require_snapshot, run_solver
+from dpppo.settings.fields import OUR_TASKS, Trusting
+from dpppo.settings.gathering import flatten, validated
+from dpppo.solvers.allocation import PolicySource, allocate, as_policy, run_solver
 from dpppo.solvers.baselines.oma import oma
 from dpppo.solvers.baselines.optimal import exactness, why_not_optimal
+from dpppo.solvers.learned.policies import task_of
 
 Allocator = Callable[[Snapshot], tuple[ArrayLike, ArrayLike]]
-Source = str | Path | Survey | Snapshot | Sequence[Snapshot]
 Runner = Callable[[Snapshot], Allocation]
 Progress = Callable[[float], None]
 
 QUICK_ASSIGNMENTS = 200_000  # past this, `optimal` runs only if it is asked for
+_OWN_KEYS = ("reward", "allow_modules")
 
 
 def evaluate(
@@ -48,26 +52,20 @@ def evaluate(
     """Compare methods on a preset, a TOML config, a file or a list of snapshots. Other keywords are settings.
 
     `methods` chooses among the built-in ones, and jra is always there. `allocators` are functions of your own, by name,
-    from a snapshot to (channel, power_w). `on_progress` gets the share of the work that is done.
+    from a snapshot to (channel, power_w). `reward` is a function of (snapshot, allocation) to measure every method
+    by. `on_progress` gets the share of the work that is done.
     """
+    own = {key: value for key, value in flatten(settings).items() if key in _OWN_KEYS}
     if isinstance(source, str | Path):
-        named = read_source(source, seed, settings)
-        cases = load_cases(named, snapshots)
-        record: dict[str, Any] = {"seed": named.seed, "snapshots": len(cases.snapshots), "scenario": named.scenario}
+        resolved = read_source(source, seed, settings, also_used=_OWN_KEYS)
+        cases, seed, scenario, own = load_cases(resolved, snapshots), resolved.seed, resolved.scenario, resolved.values
     else:
-        given = [one.replace(**settings) if settings else one for one in _as_snapshots(source, snapshots)]
-        if not given:
-            raise InputError("There are no snapshots to evaluate on.")
-        cases, record = Cases(given, []), {"seed": seed or 0, "snapshots": len(given), "scenario": settings}
-    comparison = compare(cases, as_policy(policy), record["seed"], methods, allocators, on_progress)
-    return replace(comparison, settings=record | {"policy": as_policy(policy).id})
-
-
-def _as_snapshots(source: object, most: int | None) -> list[Snapshot]:
-    if isinstance(source, Survey):
-        return source.snapshots[:most]
-    several = source if isinstance(source, Sequence) else [source]
-    return [require_snapshot(one) for one in several[:most]]
+        scenario = {key: value for key, value in flatten(settings).items() if key not in own}
+        cases, seed = Cases(given_snapshots(source, snapshots, scenario), []), seed or 0
+    actor, reward = as_policy(policy, validated(Trusting, own).allow_modules), own.get("reward")
+    comparison = compare(cases, actor, seed, methods, allocators, on_progress, load_reward(reward))
+    record = {"seed": seed, "snapshots": len(cases.snapshots), "scenario": scenario, "policy": actor.id}
+    return replace(comparison, settings=record | ({"reward": getattr(reward, "__name__", reward)} if reward else {}))
 
 
 def sweep(
@@ -84,7 +82,11 @@ def sweep(
     for value in distinct:
         comparisons[value] = evaluate(source, on_progress=pass_on, **options | {key: value})
     cases = [comparison.cases.snapshots for comparison in comparisons.values()]
-    if len(cases) > 1 and key not in ("policy", "seed") and all(_same(cases[0], other) for other in cases[1:]):
+    if (
+        len(cases) > 1
+        and key not in ("policy", "seed", "reward")
+        and all(_same(cases[0], other) for other in cases[1:])
+    ):
         raise InputError(f"Every value of {key} gives the same snapshots: this scenario or file doesn't use it.")
     return comparisons
 
@@ -100,6 +102,7 @@ def compare(
     methods: Iterable[str] | None = None,
     allocators: Mapping[str, Allocator] | None = None,
     on_progress: Progress | None = None,
+    reward: Reward | None = None,
 ) -> Comparison:
     runners = _built_in(policy, seed)
     if methods is None:
@@ -115,7 +118,8 @@ def compare(
         name: partial(_run_allocator, name, allocator) for name, allocator in (allocators or {}).items()
     }
     compared = own | {name: runners[name] for name in chosen}
-    interruptibly(lambda: [runners[name](_WARM_UP) for name in chosen])
+    warm_up = _WARM_UP if task_of(policy) in OUR_TASKS else cases.snapshots[0]  # a user's task may need its own kind
+    interruptibly(lambda: [runners[name](warm_up) for name in chosen])
     allocations: dict[str, list[Allocation]] = {name: [] for name in compared}
     seconds: dict[str, list[float]] = {name: [] for name in compared}
     for done, (snapshot, name) in enumerate(product(cases.snapshots, compared), start=1):
@@ -127,7 +131,7 @@ def compare(
     notes = [note for note in seat_notes(cases.snapshots) if note not in cases.notes]
     notes += sorted({exactness(snapshot) for snapshot in cases.snapshots}) if "optimal" in chosen else []
     began_as = "initial" if policy.config.get("init_policy") else "untrained"
-    return Comparison(cases, allocations, seconds, notes, began_as=began_as)
+    return Comparison(cases, allocations, seconds, notes, began_as=began_as, reward=reward)
 
 
 _WARM_UP = Snapshot([[[1e-6]], [[1e-7]]])  # loads a method's kernels before it is timed

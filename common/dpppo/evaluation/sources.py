@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import ValidationError
-
-from dpppo.core.errors import InputError, invalid_settings, unknown
+from dpppo.core.errors import InputError, unknown
 from dpppo.core.seeds import Stream, generator
 from dpppo.evaluation.scenarios import SCENARIO_KEYS, read_options, resolve_scenario, simulated_cases
 from dpppo.files import read_survey
+from dpppo.files.survey import Survey
 from dpppo.radio.cases import Cases
 from dpppo.radio.scenario import Scenario
 from dpppo.radio.simulator import time_slots
-from dpppo.radio.snapshot import MAX_LINKS, MAX_SNAPSHOTS, Snapshot
+from dpppo.radio.snapshot import MAX_LINKS, MAX_SNAPSHOTS, Snapshot, require_snapshot
 from dpppo.settings.agency import Agency
 from dpppo.settings.fields import Seeded, Settings
-from dpppo.settings.gathering import flatten, gather
+from dpppo.settings.gathering import flatten, gather, validated
 from dpppo.settings.presets import PRESETS
+
+Source = str | Path | Survey | Snapshot | Sequence[Snapshot]
 
 DEFAULT_SNAPSHOTS = 32
 _KNOWN_KEYS = {*SCENARIO_KEYS, *Settings.model_fields, *Agency.model_fields}
 
 
-class Named(NamedTuple):
+class Resolved(NamedTuple):
     """What a preset, a config or a file comes to, with the settings that were given on top of it."""
 
     scenario: dict[str, Any]
@@ -45,16 +46,16 @@ def snapshot_stream(
     source: str | Path, count: int, seed: int | None, settings: Mapping[str, Any]
 ) -> Iterator[Snapshot]:
     """As `simulate`, but each is drawn when it is asked for."""
-    named = read_source(source, seed, settings)
-    if "data" in named.scenario:
+    resolved = read_source(source, seed, settings)
+    if "data" in resolved.scenario:
         raise InputError(f"{source} has no radio scenario to simulate.")
-    slots = time_slots(_simulated(named, count), generator(named.seed, Stream.SIMULATE))
+    slots = time_slots(_simulated(resolved, count), generator(resolved.seed, Stream.SIMULATE))
     return (slot.snapshot for slot in islice(slots, count))
 
 
 def read_source(
     source: str | Path, seed: int | None, settings: Mapping[str, Any], also_used: tuple[str, ...] = ()
-) -> Named:
+) -> Resolved:
     """Of `settings`, any that is neither the scenario's nor in `also_used` is refused."""
     preset, given = gather(source, {**settings, **({} if seed is None else {"seed": seed})})
     values, typed = PRESETS[preset] | given, flatten(settings).keys()
@@ -64,21 +65,27 @@ def read_source(
         raise InputError(f"{unused[0]} is a setting for training, and would change nothing here.")
     if values.get("env"):
         raise InputError(f"{source} has no radio scenario to simulate.")
-    try:
-        seed = Seeded.model_validate(values).seed
-    except ValidationError as error:
-        raise invalid_settings(error) from None
-    return Named(resolve_scenario({key: value for key, value in values.items() if key in SCENARIO_KEYS}), seed, values)
+    scenario = resolve_scenario({key: value for key, value in values.items() if key in SCENARIO_KEYS})
+    return Resolved(scenario, validated(Seeded, values).seed, values)
 
 
-def load_cases(named: Named, count: int | None) -> Cases:
+def given_snapshots(source: object, most: int | None, settings: Mapping[str, Any]) -> list[Snapshot]:
+    """From a survey, one snapshot or several, with the keys in `settings` changed."""
+    several = source.snapshots if isinstance(source, Survey) else source if isinstance(source, Sequence) else [source]
+    snapshots = [require_snapshot(one) for one in several[:most]]
+    if not snapshots:
+        raise InputError("There are no snapshots.")
+    return [one.replace(**settings) for one in snapshots] if settings else snapshots
+
+
+def load_cases(resolved: Resolved, count: int | None) -> Cases:
     """By default, all of a file's snapshots."""
-    if "data" not in named.scenario:
+    if "data" not in resolved.scenario:
         count = DEFAULT_SNAPSHOTS if count is None else count
-        return simulated_cases(_simulated(named, count), count, generator(named.seed, Stream.SIMULATE))
+        return simulated_cases(_simulated(resolved, count), count, generator(resolved.seed, Stream.SIMULATE))
     if count is not None:
         _require_count(count)
-    survey = read_survey(Path(named.scenario["data"]), read_options(named.scenario))
+    survey = read_survey(Path(resolved.scenario["data"]), read_options(resolved.scenario))
     return Cases(survey.snapshots[:count], survey.notes)
 
 
@@ -87,9 +94,9 @@ def _require_count(count: int) -> None:
         raise InputError(f"The number of snapshots is {count}, and must be from 1 to {MAX_SNAPSHOTS:,}.")
 
 
-def _simulated(named: Named, count: int) -> Scenario:
+def _simulated(resolved: Resolved, count: int) -> Scenario:
     _require_count(count)
-    scenario = Scenario(**named.scenario)
+    scenario = Scenario(**resolved.scenario)
     if (gains := count * scenario.links) > MAX_LINKS:
         raise InputError(f"{count:,} snapshots would hold {gains:,} gains, and the limit is {MAX_LINKS:,}.")
     return scenario

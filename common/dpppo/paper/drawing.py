@@ -12,6 +12,8 @@ from dpppo.evaluation.comparison import Estimate
 from dpppo.paper.experiments import SERVED, Experiment, Point
 from dpppo.report.charts import PALETTE, new_figure
 
+_LINES = {"jra": "x--", "assign": "s:"}
+
 
 def summarise(experiment: Experiment, points: Sequence[Point]) -> list[dict[str, Any]]:
     samples: dict[tuple[str, str, str, float], list[float]] = {}
@@ -43,10 +45,11 @@ def draw(experiment: Experiment, rows: Sequence[dict[str, Any]]) -> Figure:
                 [[row["x"], row["mean"], row["ci95"]] for row in here if row["series"] == series]
             ).T
             colour = PALETTE[groups.index(series.rpartition(", ")[0] or series)]
-            panel.plot(x, mean, "x--" if series.endswith("jra") else ".-", color=colour, label=series)
+            line = _LINES.get(series.rpartition(", ")[2], ".-")
+            panel.plot(x, mean, line, color=colour, label=series, fillstyle="none")
             panel.fill_between(x, mean - margin, mean + margin, color=colour, alpha=0.12, lw=0)
         if experiment.relative_to_first_x:
             panel.axline((1, 1), slope=1, color="#999", ls=":", label="ideal")
         panel.set(xlabel=labels[0], ylabel=labels[1], ylim=(0, 1.05) if labels[1] == SERVED else None)
-        panel.legend(frameon=False, fontsize=8)
+        panel.legend(frameon=False, fontsize=8, ncols=3 if len(panel.lines) > 6 else 1)
     return figure

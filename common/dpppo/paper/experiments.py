@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dpppo.evaluation.sources import simulate
+from dpppo.ppo.policy import Policy
 from dpppo.radio.rates import score
 from dpppo.radio.scenario import Scenario
 from dpppo.solvers.allocation import allocate, as_policy
 from dpppo.solvers.coordination.solution import Solution
 from dpppo.solvers.learned.pricing import play_episode
 from dpppo.training.launcher import train
+from dpppo.training.run_folder import RunFolder
 
 SUM_RATE, MIN_RATE, SERVED = "sum rate, bit/s/Hz", "minimum rate, bit/s/Hz", "share of users served"
 SPEED, RETURN, ACTOR_LOSS, CRITIC_LOSS = "speed-up", "episode return", "actor's loss", "critic's loss"
@@ -50,7 +52,12 @@ def experiments(full: bool) -> dict[int, Experiment]:
     one_cell = [
         case | {"series": f"{2 * case['channels']} users, ", "users_per_ap": 2 * case["channels"], "x": "ap_power_w"}
         for case in _grid(
-            preset=["cell"], channels=(3, 4, 5), ap_power_w=range(2, 13, 2), snapshots=[snapshots], seed=seeds
+            preset=["cell"],
+            with_agent=[True],
+            channels=(3, 4, 5),
+            ap_power_w=range(2, 13, 2),
+            snapshots=[snapshots],
+            seed=seeds,
         )
     ]
     split = [
@@ -153,16 +160,21 @@ def learning(folder: Path, **case: Any) -> list[Point]:
     return points
 
 
-def rates(folder: Path, preset: str, x: str, snapshots: int, series: str = "", **settings: Any) -> list[Point]:
-    """The shipped policy, with no search after it, against jra."""
+def rates(
+    folder: Path, preset: str, x: str, snapshots: int, series: str = "", with_agent: bool = False, **settings: Any
+) -> list[Point]:
+    """The shipped policy, with no search after it, against jra. `with_agent` adds the paper's own agent."""
     drawn = simulate(preset, snapshots, **settings)
     if x == "laps":
         return _settling(drawn, settings["seed"])
     x_label = {"ap_power_w": POWER, "min_sinr_db": "SINR threshold, dB", "snapshots": "APs"}[x]
     together = snapshots if x == "snapshots" else 1  # the snapshots are then the APs of one network
     points = []
-    for method in ("policy", "jra"):
-        results = [allocate(snapshot, method, seed=settings["seed"]) for snapshot in drawn]
+    methods: dict[str, dict[str, Any]] = {"policy": {"method": "policy"}, "jra": {"method": "jra"}}
+    if with_agent:
+        methods["assign"] = {"policy": _trained_agent(folder.parent, settings["seed"])}
+    for method, options in methods.items():
+        results = [allocate(snapshot, seed=settings["seed"], **options) for snapshot in drawn]
         width_hz = drawn[0].channel_bandwidth_hz
         for label, values in {
             SUM_RATE: [result.sum_rate_bps / width_hz * together for result in results],
@@ -172,6 +184,12 @@ def rates(folder: Path, preset: str, x: str, snapshots: int, series: str = "", *
         }.items():
             points.append(Point(x_label, label, series + method, settings.get(x, snapshots), float(np.mean(values))))
     return points
+
+
+def _trained_agent(measurements: Path, seed: int) -> Policy:
+    """One for each seed, trained on the preset's own size and power, and used at all the others."""
+    run = RunFolder(measurements / f"assign-{seed}")
+    return Policy.load(run.path) if run.summary.exists() else train("assign", out=run.path, seed=seed).policy
 
 
 def _settling(drawn: Sequence[Any], seed: int) -> list[Point]:

@@ -1,90 +1,95 @@
-"""Action distributions, row by row and in log space, with the derivatives that the actor's loss needs."""
+"""Action distributions, row by row and in log space.
+
+Actions are drawn in NumPy, beside the environments and from their seeded generator. The terms of the loss are tensors.
+"""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from dpppo.core.arrays import Floats32
+from dpppo.core.arrays import Floats32, Ints
+from dpppo.ppo.batch import first_rows
+from dpppo.ppo.spec import ModelSpec
 
 
 class Terms(NamedTuple):
-    """A new distribution against the old one that drew the actions. Each is [rows], or its derivative [rows, n]."""
+    """A new distribution against the old one that drew the actions. Each is [rows]: a sample's is its rows' sum."""
 
-    log_ratio: Floats32
-    kl: Floats32  # KL(old ‖ new)
-    entropy: Floats32
+    log_ratio: Tensor
+    kl: Tensor  # KL(old ‖ new)
+    entropy: Tensor
 
 
 class Distribution(Protocol):
-    def sample(self, parameters: Floats32, rng: np.random.Generator) -> Any: ...
+    def draw(self, parameters: Floats32, row_counts: Ints, rng: np.random.Generator | None) -> Any:
+        """An action for each row. With no generator, the likeliest."""
 
-    def likeliest(self, parameters: Floats32) -> Any: ...
-
-    def compare(self, new: Floats32, old: Floats32, actions: Any) -> tuple[Terms, Terms]:
-        """The terms, and their derivatives with respect to `new`."""
+    def compare(self, new: Tensor, old: Tensor, actions: Tensor, sample_of_row: Tensor) -> Terms: ...
 
 
-def _row_sums(values: Floats32) -> Floats32:
-    return values @ np.ones(values.shape[1], np.float32)  # far quicker than sum() along a short axis
+def distribution_of(spec: ModelSpec) -> Distribution:
+    match spec.distribution:
+        case "categorical":
+            return Categorical()
+        case "row":
+            return RowChoice()
+        case "factored":
+            return Factored(spec.choices)
+    return Gaussian()
 
 
 class Categorical:
-    """Its parameters are logits."""
+    """Its parameters are logits, and an action is an index."""
 
-    def sample(self, parameters: Floats32, rng: np.random.Generator) -> Any:
-        return (parameters + rng.gumbel(size=parameters.shape)).argmax(axis=1)
+    def draw(self, parameters: Floats32, row_counts: Ints, rng: np.random.Generator | None) -> Any:
+        return _perturbed(parameters, rng).argmax(axis=1)
 
-    def likeliest(self, parameters: Floats32) -> Any:
-        return parameters.argmax(axis=1)
+    def compare(self, new: Tensor, old: Tensor, actions: Tensor, sample_of_row: Tensor) -> Terms:
+        # Options come first, because PyTorch is many times slower along a short last axis.
+        log_new, log_old = new.T.log_softmax(0), old.T.log_softmax(0)
+        log_ratios = log_new - log_old
+        return Terms(
+            log_ratios.gather(0, actions[None])[0],
+            -(log_old.exp() * log_ratios).sum(0),
+            -(log_new.exp() * log_new).sum(0),
+        )
 
-    def compare(self, new: Floats32, old: Floats32, actions: Any) -> tuple[Terms, Terms]:
-        log_new, log_old = self._log_softmax(new), self._log_softmax(old)
-        p_new, p_old = np.exp(log_new), np.exp(log_old)
-        chosen = (actions[:, None] == np.arange(new.shape[1])).astype(np.float32)
-        entropy = -_row_sums(p_new * log_new)
-        terms = Terms(_row_sums(chosen * (log_new - log_old)), _row_sums(p_old * (log_old - log_new)), entropy)
-        return terms, Terms(chosen - p_new, p_new - p_old, -p_new * (log_new + entropy[:, None]))
 
-    @staticmethod
-    def _log_softmax(logits: Floats32) -> Floats32:
-        shifted: Floats32 = logits - np.ascontiguousarray(logits.T).max(axis=0)[:, None]
-        return shifted - np.log(_row_sums(np.exp(shifted)))[:, None]
+class RowChoice:
+    """One of a sample's rows is chosen. A row's parameter is its logit, and its action is 1 if it is the one."""
+
+    def draw(self, parameters: Floats32, row_counts: Ints, rng: np.random.Generator | None) -> Any:
+        return _one_hot(_perturbed(parameters[:, 0], rng), row_counts)
+
+    def compare(self, new: Tensor, old: Tensor, actions: Tensor, sample_of_row: Tensor) -> Terms:
+        return _compare_options(new[:, 0], old[:, 0], actions, sample_of_row)
 
 
 class Gaussian:
     """Its parameters are the means, then the logarithms of the standard deviations."""
 
-    def sample(self, parameters: Floats32, rng: np.random.Generator) -> Any:
-        mean, log_std = self._halves(parameters)
-        return mean + np.exp(log_std) * rng.standard_normal(mean.shape, np.float32)
-
-    def likeliest(self, parameters: Floats32) -> Any:
-        return self._halves(parameters)[0]
-
-    def compare(self, new: Floats32, old: Floats32, actions: Any) -> tuple[Terms, Terms]:
-        (mean, log_std), (old_mean, old_log_std) = self._halves(new), self._halves(old)
-        precision, log_widening = np.exp(-log_std), log_std - old_log_std
-        z, old_z = (actions - mean) * precision, (actions - old_mean) * np.exp(-old_log_std)
-        shift = (mean - old_mean) * precision
-        spread = np.exp(-2 * log_widening) + shift**2
-        terms = Terms(
-            _row_sums((old_z**2 - z**2) / 2 - log_widening),
-            _row_sums(log_widening + (spread - 1) / 2),
-            _row_sums(log_std + np.float32(np.log(2 * np.pi * np.e) / 2)),
-        )
-        return terms, Terms(
-            np.hstack([z * precision, z**2 - 1]),
-            np.hstack([shift * precision, 1 - spread]),
-            np.repeat(np.array([[0, 1]], np.float32), mean.shape[1], axis=1),
-        )
-
-    @staticmethod
-    def _halves(parameters: Floats32) -> tuple[Floats32, Floats32]:
+    def draw(self, parameters: Floats32, row_counts: Ints, rng: np.random.Generator | None) -> Any:
         half = parameters.shape[1] // 2
-        return np.ascontiguousarray(parameters[:, :half]), np.ascontiguousarray(parameters[:, half:])
+        mean, log_std = parameters[:, :half], parameters[:, half:]
+        return mean + np.exp(log_std) * (rng.standard_normal(mean.shape, np.float32) if rng else 0)
+
+    def compare(self, new: Tensor, old: Tensor, actions: Tensor, sample_of_row: Tensor) -> Terms:
+        mean, log_std = new.T.contiguous().tensor_split(2)
+        old_mean, old_log_std = old.T.contiguous().tensor_split(2)
+        drawn, precision, log_widening = actions.T.contiguous(), (-log_std).exp(), log_std - old_log_std
+        z, old_z = (drawn - mean) * precision, (drawn - old_mean) * (-old_log_std).exp()
+        spread = (-2 * log_widening).exp() + ((mean - old_mean) * precision).square()
+        return Terms(
+            ((old_z.square() - z.square()) / 2 - log_widening).sum(0),
+            (log_widening + (spread - 1) / 2).sum(0),
+            (log_std + math.log(2 * math.pi * math.e) / 2).sum(0),
+        )
 
 
 class Factored:
@@ -94,43 +99,45 @@ class Factored:
     """
 
     def __init__(self, choices: Sequence[int]) -> None:
-        self._choices, self._logits = np.array(choices), sum(choices)
-        self._first_columns = np.cumsum(choices) - self._choices
-        self._gaussian = Gaussian()
+        self._choices, self._logits, self._gaussian = np.array(choices), sum(choices), Gaussian()
+        self._choice_of_option = np.repeat(np.arange(len(choices)), choices)
 
-    def sample(self, parameters: Floats32, rng: np.random.Generator) -> Any:
+    def draw(self, parameters: Floats32, row_counts: Ints, rng: np.random.Generator | None) -> Any:
         logits, rest = np.hsplit(parameters, [self._logits])
-        return np.hstack([self._one_hot(logits + rng.gumbel(size=logits.shape)), self._gaussian.sample(rest, rng)])
+        chosen = _one_hot(_perturbed(logits, rng).ravel(), np.tile(self._choices, len(logits)))
+        return np.hstack([chosen.reshape(logits.shape), self._gaussian.draw(rest, row_counts, rng)])
 
-    def likeliest(self, parameters: Floats32) -> Any:
-        logits, rest = np.hsplit(parameters, [self._logits])
-        return np.hstack([self._one_hot(logits), self._gaussian.likeliest(rest)])
+    def compare(self, new: Tensor, old: Tensor, actions: Tensor, sample_of_row: Tensor) -> Terms:
+        split, choice_of_option = self._logits, torch.as_tensor(self._choice_of_option, device=new.device)
+        discrete = _compare_options(new[:, :split].T, old[:, :split].T, actions[:, :split].T, choice_of_option)
+        continuous = self._gaussian.compare(new[:, split:], old[:, split:], actions[:, split:], sample_of_row)
+        return Terms(*(by_option.sum(0) + rest for by_option, rest in zip(discrete, continuous, strict=True)))
 
-    def compare(self, new: Floats32, old: Floats32, actions: Any) -> tuple[Terms, Terms]:
-        discrete, continuous = zip(*(np.hsplit(array, [self._logits]) for array in (new, old, actions)), strict=True)
-        terms, slopes = self._compare_choices(*discrete)
-        more_terms, more_slopes = self._gaussian.compare(*continuous)
-        joined = (
-            np.hstack([first, np.broadcast_to(second, continuous[0].shape)])
-            for first, second in zip(slopes, more_slopes, strict=True)
-        )
-        return Terms(*map(np.add, terms, more_terms)), Terms(*joined)
 
-    def _compare_choices(self, new: Floats32, old: Floats32, chosen: Floats32) -> tuple[Terms, Terms]:
-        log_new, log_old = self._log_softmax(new), self._log_softmax(old)
-        p_new, p_old = np.exp(log_new), np.exp(log_old)
-        entropies = -p_new * log_new
-        log_ratio, kl = _row_sums(chosen * (log_new - log_old)), _row_sums(p_old * (log_old - log_new))
-        entropy_slope: Any = entropies - p_new * self._over_each_choice(np.add, entropies)
-        return Terms(log_ratio, kl, _row_sums(entropies)), Terms(chosen - p_new, p_new - p_old, entropy_slope)
+def _perturbed(logits: Floats32, rng: np.random.Generator | None) -> Any:
+    """The largest of these is a draw from the softmax."""
+    return logits + rng.gumbel(size=logits.shape) if rng else logits
 
-    def _log_softmax(self, logits: Floats32) -> Floats32:
-        shifted: Floats32 = logits - self._over_each_choice(np.maximum, logits)
-        return shifted - np.log(self._over_each_choice(np.add, np.exp(shifted)))
 
-    def _one_hot(self, scores: Any) -> Floats32:
-        return np.asarray(scores == self._over_each_choice(np.maximum, scores), np.float32)
+def _one_hot(scores: Any, sizes: Ints) -> Floats32:
+    """1 at the first largest score of each run of `sizes`."""
+    starts, scores = first_rows(sizes), np.nan_to_num(scores)
+    is_largest = scores == np.repeat(np.maximum.reduceat(scores, starts), sizes)
+    largest, one_hot = np.flatnonzero(is_largest), np.zeros(len(scores), np.float32)
+    one_hot[largest[np.searchsorted(largest, starts)]] = 1
+    return one_hot
 
-    def _over_each_choice(self, reduction: np.ufunc, values: Floats32) -> Floats32:
-        """In every column, the reduction of its choice's columns."""
-        return np.repeat(reduction.reduceat(values, self._first_columns, axis=1), self._choices, axis=1)
+
+def _compare_options(new: Tensor, old: Tensor, chosen: Tensor, choice_of_option: Tensor) -> Terms:
+    """Each option's part in the terms of its choice. Options run along the first axis."""
+    log_new, log_old = _log_softmax(new, choice_of_option), _log_softmax(old, choice_of_option)
+    log_ratios = log_new - log_old
+    return Terms(chosen * log_ratios, -log_old.exp() * log_ratios, -log_new.exp() * log_new)
+
+
+def _log_softmax(logits: Tensor, choice_of_option: Tensor) -> Tensor:
+    """Over the options of each choice."""
+    choice = choice_of_option.view(-1, *[1] * (logits.dim() - 1)).expand_as(logits)
+    zeros = torch.zeros_like(logits)
+    shifted = logits - zeros.scatter_reduce(0, choice, logits.detach(), "amax", include_self=False).gather(0, choice)
+    return shifted - zeros.scatter_add(0, choice, shifted.exp()).gather(0, choice).log()

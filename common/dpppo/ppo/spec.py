@@ -1,7 +1,8 @@
-"""The shapes of the actor and the critic, and their first weights.
+"""The shapes of the actor and the critic.
 
 An observation is one or more *rows*. The actor is applied to each row, and the critic to the rows' mean. A network's
-parameters are one flat float32 vector: for each layer its [inputs, outputs] weights, then its biases.
+parameters are one flat float32 vector. In a stock network, each layer has its [inputs, outputs] weights, then its
+biases.
 """
 
 from __future__ import annotations
@@ -10,12 +11,12 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
-import numpy as np
-from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveFloat, PositiveInt
 
-from dpppo.core.arrays import Floats32
+from dpppo.settings.fields import Reference
 
 MAX_PARAMETERS = 16_000_000  # actor and critic together: a message of 64 MB
+INPUT_LIMIT = 10.0  # standard deviations. A feature that seldom changes would otherwise swamp the rest when it does
 
 
 class ModelSpec(BaseModel):
@@ -24,13 +25,16 @@ class ModelSpec(BaseModel):
     features: PositiveInt
     actor_features: PositiveInt  # the actor sees the first so many
     actions: PositiveInt  # the actor's outputs: a logit for each option, and a mean for each dimension
-    # A "gaussian" learns its spread. A "scheduled" one reads its logarithm from the last feature.
+    # A "gaussian" learns its spread. A "scheduled" one is given it with each observation.
     # A "factored" one is a categorical for each of `choices`, and then a gaussian for any outputs left.
-    distribution: Literal["categorical", "gaussian", "scheduled", "factored"]
+    # All of those act for each row. "row" chooses one of the rows, by a softmax over their outputs.
+    distribution: Literal["categorical", "gaussian", "scheduled", "factored", "row"]
     choices: tuple[PositiveInt, ...] = ()  # how many options each has
     input_limit: PositiveFloat | None = None  # normalised features are clipped to ± this
     actor_hidden: tuple[PositiveInt, ...]
     critic_hidden: tuple[PositiveInt, ...]
+    network: Reference | None = None  # a user's module, in place of the hidden layers
+    network_sizes: tuple[NonNegativeInt, NonNegativeInt] | None = None  # its parameters as the actor and as the critic
 
     @property
     def actor_widths(self) -> tuple[int, ...]:
@@ -47,12 +51,16 @@ class ModelSpec(BaseModel):
 
     @property
     def actor_size(self) -> int:
-        return parameter_count(self.actor_widths) + self.learned_spreads
+        return self._sizes[0] + self.learned_spreads
 
     @property
     def size(self) -> int:
         """Of θ and φ together, in that order."""
-        return self.actor_size + parameter_count(self.critic_widths)
+        return self.actor_size + self._sizes[1]
+
+    @property
+    def _sizes(self) -> tuple[int, int]:
+        return self.network_sizes or (parameter_count(self.actor_widths), parameter_count(self.critic_widths))
 
 
 def parameter_count(widths: Sequence[int]) -> int:
@@ -66,18 +74,3 @@ def layers(flat: Any, widths: Sequence[int]) -> Iterator[tuple[Any, Any]]:
         end = start + inputs * outputs
         yield flat[start:end].reshape(inputs, outputs), flat[end : end + outputs]
         start = end + outputs
-
-
-def initial_parameters(spec: ModelSpec, seed: int) -> Floats32:
-    """Orthogonal weights. The actor's last layer is small, so that the first policy ignores what it sees."""
-    rng, flat = np.random.default_rng(seed), np.zeros(spec.size, np.float32)
-    for part, widths, last_gain in (
-        (flat, spec.actor_widths, 0.01),
-        (flat[spec.actor_size :], spec.critic_widths, 0.3),
-    ):
-        for depth, (weights, _) in enumerate(layers(part, widths), start=2):
-            tall, _ = np.linalg.qr(rng.normal(size=(max(weights.shape), min(weights.shape))))
-            weights[:] = (tall if tall.shape == weights.shape else tall.T) * (
-                last_gain if depth == len(widths) else 2**0.5
-            )
-    return flat

@@ -156,6 +156,15 @@ class Snapshot:
         return f"Snapshot(users={self.users}, aps={self.aps}, channels={self.channels})"
 
 
+def require_snapshot(given: object) -> Snapshot:
+    if not isinstance(given, Snapshot):
+        raise InputError(
+            f"A Snapshot is needed, not {type(given).__name__}: take one of dpppo.load(path).snapshots or of "
+            "dpppo.simulate(), or make one with dpppo.Snapshot(gain)."
+        )
+    return given
+
+
 def as_array(key: str, value: object) -> NDArray[Any]:
     try:
         array = np.asarray(value)

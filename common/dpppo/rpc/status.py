@@ -38,6 +38,7 @@ _LINES = {
         "sum rate {eval_sum_rate_bps:,.0f} bit/s",
         "min rate {eval_min_rate_bps:,.0f} bit/s",
         "{eval_served_share:.1%} served",
+        "reward {eval_reward:,.7g}",
         "return {eval_return:,.7g}",
     ),
 }

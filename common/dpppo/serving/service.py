@@ -21,7 +21,7 @@ from dpppo.serving.lanes import AtCapacityError, Lanes
 from dpppo.serving.messages import MAX_MESSAGE_BYTES, read_snapshot, write_allocation
 from dpppo.settings.fields import Settings
 from dpppo.solvers.allocation import choose_method, make_plan
-from dpppo.solvers.learned.pricing import require_allocator
+from dpppo.solvers.learned.policies import require_allocator
 from dpppo.solvers.precompile import precompile
 from dpppo.v1 import allocation_pb2 as pb
 from dpppo.v1 import allocation_pb2_grpc as rpc
@@ -84,7 +84,7 @@ class Allocator(rpc.AllocationServiceServicer):
                     self._reloads.labels("loaded").inc()
 
     def _load(self) -> Policy:
-        policy = Policy.load(self._settings.policy)
+        policy = Policy.load(self._settings.policy, self._settings.allow_modules)
         require_allocator(policy)
         return policy
 
@@ -100,7 +100,9 @@ class Allocator(rpc.AllocationServiceServicer):
 
 
 def _answer(request: pb.AllocateRequest, policy: Policy, deadline: float, watch: Watch) -> pb.AllocateResponse:
-    method, refine = choose_method(request.method[:80] or None, False, request.refine)
+    # Refining raises the score, and so would undo what a policy with a reward of its own is for.
+    default = "policy" if policy.config.get("reward") else None
+    method, refine = choose_method(request.method[:80] or default, False, request.refine)
     if method == "optimal":
         raise InputError("optimal can't keep to a deadline: use search.")
     snapshot = read_snapshot(request.snapshot)

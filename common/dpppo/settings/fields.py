@@ -5,8 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
 
+from dpppo.core.user_code import modules_of, read_reference
 from dpppo.settings.env_args import read_env_args
 
 
@@ -14,9 +15,24 @@ def _split(value: object) -> object:
     return value.replace(",", " ").strip("[]").split() if isinstance(value, str) else value
 
 
+def read_task(name: object) -> str:
+    """One of ours, or MODULE:NAME."""
+    text = str(name).strip()
+    if text.lower() in OUR_TASKS:
+        return text.lower()
+    if ":" not in text:
+        raise ValueError(f"choose from {', '.join(OUR_TASKS)}, or give your own as MODULE:NAME")
+    return read_reference(text)
+
+
+OUR_TASKS = ("price", "assign", "gym")
+
 Listed = BeforeValidator(_split)  # on a command line, a list is typed as 64,64
 Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Listed, Field(max_length=16)]
 EnvArgs = Annotated[dict[str, Any], BeforeValidator(read_env_args)]
+Reference = Annotated[str, AfterValidator(read_reference)]
+TaskName = Annotated[str, AfterValidator(read_task)]
+Modules = Annotated[tuple[str, ...], Listed]
 Port = Annotated[int, Field(ge=0, le=65535)]
 
 LIMITS = ("iterations", "max_seconds")  # may change when a run resumes
@@ -28,14 +44,53 @@ class Seeded(BaseModel):
     seed: int = Field(0, ge=0, lt=2**63, description="Of the first weights, and of the seeds handed to workers.")
 
 
-class RunConfig(Seeded):
+class CodeNames(Seeded):
+    """The settings that name code. They are read first, as the task has a say in the others."""
+
+    task: TaskName | None = Field(
+        None, description="What is learned: price, assign, or your own as MODULE:NAME. Unset: price, or gym with `env`."
+    )
+    env: str | None = Field(None, description="A Gymnasium id or module:id to train on, in place of the radio task.")
+    network: Reference | None = Field(
+        None,
+        description="Your torch module as MODULE:NAME, called with (inputs, outputs) for the actor and the critic.",
+    )
+    reward: Reference | None = Field(
+        None, description="Your function of (snapshot, allocation) as MODULE:NAME, to raise in place of the score."
+    )
+
+    @model_validator(mode="after")
+    def _task_fits(self) -> Self:
+        if (self.task_name == "gym") != bool(self.env):
+            raise ValueError("env goes with the task gym, and with no other")
+        if self.env and self.reward:
+            raise ValueError("reward is for a radio task: a Gymnasium environment gives its own")
+        return self
+
+    @property
+    def task_name(self) -> str:
+        return self.task or ("gym" if self.env else "price")
+
+    @property
+    def modules(self) -> tuple[str, ...]:
+        """Of the user's code, which a run imports."""
+        return modules_of([self.task, self.env, self.network, self.reward])
+
+
+class Trusting(BaseModel):
+    allow_modules: Modules = Field(
+        (),
+        description="Modules that a server or a policy file may ask for, and ids that may get text in `env_args`.",
+    )
+
+
+class RunConfig(CodeNames):
     """What a run learns and how. It is saved in the run folder and sent to every worker."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     iterations: int = Field(300, ge=1, description="The run ends after this many iterations in all.")
     max_seconds: float | None = Field(None, gt=0, description="Or after training for this long since it was started.")
-    env: str | None = Field(None, description="A Gymnasium id or module:id to train on, in place of the radio task.")
     env_args: EnvArgs = Field({}, description="Keyword arguments of that environment, such as max_episode_steps.")
     init_policy: str | None = Field(None, description="Start from this policy: a file, a run folder or `shipped`.")
 
@@ -53,6 +108,9 @@ class RunConfig(Seeded):
 
     actor_hidden: Widths = Field((128, 128, 128, 128), description="Widths of the actor's hidden layers.")
     critic_hidden: Widths = Field((128, 128, 128, 128), description="Widths of the critic's hidden layers.")
+    precision: Literal["auto", "float32", "bfloat16"] = Field(
+        "auto", description="Of the hidden layers. `auto` takes bfloat16 where a worker's processor makes it faster."
+    )
     actor_lr: float = Field(5e-4, gt=0, le=1, description="Adam's learning rate for the actor.")
     critic_lr: float = Field(1e-3, gt=0, le=1, description="Adam's learning rate for the critic.")
     final_lr_share: float = Field(0.1, ge=0, le=1, description="The actor's rate falls linearly to this share of it.")
@@ -84,6 +142,11 @@ class RunConfig(Seeded):
             raise ValueError("env_args are for a Gymnasium environment: name one with env")
         return self
 
+    @property
+    def measures_rewards(self) -> bool:
+        """Whether their units are unknown, and so are taken out."""
+        return self.standardise or self.reward is not None
+
     def steps_per_worker(self, workers: int) -> int:
         return self.rollout_steps or max(self.min_rollout_steps, -(-self.batch_steps // workers))
 
@@ -105,7 +168,7 @@ class RunConfig(Seeded):
         return (self.critic_epochs or self.epochs) * self.minibatches
 
 
-class Settings(RunConfig):
+class Settings(RunConfig, Trusting):
     """A run's config, with how and where this process runs. These further settings are never saved or sent."""
 
     out: Path = Field(Path("runs/latest"), description="The run folder.")
@@ -126,12 +189,9 @@ class Settings(RunConfig):
     checkpoint_seconds: float = Field(10, gt=0, description="Time between checkpoints.")
     stay_up: bool = Field(False, description="When the run has finished, idle rather than exit.")
     stop_on_eof: bool = Field(False, description="Stop when standard input closes, as `dpppo train`'s children do.")
-    allow_modules: Annotated[tuple[str, ...], Listed] = Field(
-        (), description="Modules that `env` may make a worker import, and ids that may be given text in `env_args`."
-    )
-    device: str = Field("cpu", description="Where a worker learns: `cpu`, or a PyTorch device such as `cuda`.")
+    device: str = Field("cpu", description="Where a worker learns: a PyTorch device, such as `cpu` or `cuda`.")
     threads: int = Field(
-        1, ge=1, le=256, description="A worker's BLAS threads, or the requests `serve` works on at once."
+        1, ge=1, le=256, description="A worker's PyTorch threads, or the requests that `serve` works on at once."
     )
 
     policy: str = Field("shipped", description="What `serve` loads, and loads again when the file changes.")

@@ -6,9 +6,11 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from dpppo.core.errors import InputError, unknown
+from pydantic import BaseModel, ValidationError
+
+from dpppo.core.errors import InputError, invalid_settings, unknown
 from dpppo.core.storage import require_version
 from dpppo.settings.presets import PRESETS
 
@@ -16,6 +18,8 @@ ENV_PREFIX = "DPPPO_"
 CONFIG_NAME, CONFIG_VERSION = "config.toml", 1
 MAX_CONFIG_BYTES = 2**20
 _PATH_KEYS = ("data", "sites", "out", "init_policy", "token_file", "tls_cert", "tls_key", "tls_ca")
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 def gather(source: str | Path | None, overrides: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -40,6 +44,13 @@ def flatten(values: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError(f"The setting {min(repeated)!r} is given twice.")
         flat |= entries
     return {key: None if isinstance(value, str) and value.lower() == "none" else value for key, value in flat.items()}
+
+
+def validated(model: type[Model], values: Mapping[str, Any]) -> Model:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise invalid_settings(error) from None
 
 
 def read_config(path: Path) -> dict[str, Any]:

@@ -26,9 +26,23 @@ _SMALL = {
     "final_lr_share": 0.02,
 }
 
+_CELL = {"aps": 1, "users_per_ap": 8, "channels": 4, "max_users_per_channel": 2}
+# The task `assign` trains with these, whatever the scenario. Without so large a bonus for entropy, the agent settles
+# on serving the strong users first, and never learns to leave a good channel for the last and weakest.
+ASSIGN_TRAINING = _SMALL | {
+    "iterations": 220,
+    "batch_steps": 8192,
+    "horizon": 16,
+    "epochs": 2,
+    "gae_lambda": 0.7,
+    "entropy_coef": 0.4,
+    "variety": "off",
+}
+
 PRESETS: dict[str, dict[str, Any]] = {
     "hetnet": {},
-    "cell": {"aps": 1, "users_per_ap": 8, "channels": 4, "max_users_per_channel": 2, "horizon": 12, "iterations": 60},
+    "cell": _CELL | {"horizon": 12, "iterations": 60},
+    "assign": _CELL | ASSIGN_TRAINING | {"task": "assign"},
     "paper": {
         "aps": 1,
         "users_per_ap": 200,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -20,12 +20,13 @@ from dpppo.core.watch import Watch, interruptibly
 from dpppo.ppo.policy import Policy
 from dpppo.radio.rates import carry_over, score
 from dpppo.radio.result import Allocation
-from dpppo.radio.snapshot import Snapshot
+from dpppo.radio.snapshot import Snapshot, require_snapshot
 from dpppo.solvers.baselines import simple
 from dpppo.solvers.baselines.optimal import optimal
 from dpppo.solvers.cell.network import NEIGHBOURHOOD
 from dpppo.solvers.coordination.solution import Solution
-from dpppo.solvers.learned.pricing import play_episode, require_allocator
+from dpppo.solvers.learned.policies import own_answer, prices_for_the_score, require_allocator
+from dpppo.solvers.learned.pricing import play_episode
 
 Method = Literal["policy", "jra", "search", "optimal", "greedy", "random"]
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -99,6 +100,12 @@ class Plan:
             return score(snapshot, *simple.random(snapshot, rng))
 
         start = None if self.previous is None else carry_over(snapshot, *self.previous)
+        if self.policy and start is None and not prices_for_the_score(self.policy):
+            start = own_answer(snapshot, self.policy, rng, watch)
+            if watch.stopped:
+                return score(snapshot, *simple.greedy(snapshot))
+            if not self.kicking:
+                return score(snapshot, *start)
         candidates = [score(snapshot, *self._coordinate(snapshot, start, rng, watch))]
         if start is not None:
             with suppress(InputError):  # the budgets may have shrunk since
@@ -161,15 +168,6 @@ def make_plan(
     return Plan(method, actor, kicking, kicks, time_limit_s, previous, seed)
 
 
-def require_snapshot(given: object) -> Snapshot:
-    if not isinstance(given, Snapshot):
-        raise InputError(
-            f"A Snapshot is needed, not {type(given).__name__}: take one of dpppo.load(path).snapshots or of "
-            "dpppo.simulate(), or make one with dpppo.Snapshot(gain)."
-        )
-    return given
-
-
 def choose_method(method: str | None, has_policy: bool, refine: bool) -> tuple[str, bool]:
     """The method and whether to refine, with the default filled in."""
     name = (method or "policy").lower()
@@ -192,8 +190,10 @@ def default_kicks(cells: int, channels: int) -> int:
     return 3 * cells * min(max(channels, 4), 8) if cells > 1 else 8
 
 
-def as_policy(policy: PolicySource | None) -> Policy:
-    return _shipped() if policy is None else policy if isinstance(policy, Policy) else Policy.load(policy)
+def as_policy(policy: PolicySource | None, allow_modules: Iterable[str] = ()) -> Policy:
+    if policy is None:
+        return _shipped()
+    return policy if isinstance(policy, Policy) else Policy.load(policy, allow_modules)
 
 
 @cache

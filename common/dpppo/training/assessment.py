@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import queue
@@ -18,18 +19,19 @@ from dpppo.training.run_folder import RunFolder
 from dpppo.training.tasks import load_task
 
 
-def main(folder: RunFolder) -> None:
+def main(folder: RunFolder, modules: list[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server decides when to stop
+    gc.set_threshold(100_000)  # libraries load faster
     answers = os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(2, 1)  # a user's environment may print, from Python or from C
     jobs: queue.SimpleQueue[str] = queue.SimpleQueue()
     threading.Thread(target=_read_jobs, args=(take_parents_pipe(), jobs), daemon=True).start()
-    task = load_task(RunConfig.model_validate(Policy.load(folder.policy).config))
+    task = load_task(RunConfig.model_validate(Policy.load(folder.policy, modules).config))
     while True:
         job = jobs.get()
         answer: dict[str, object]
         try:
-            policy = Policy.load(folder.policy)
+            policy = Policy.load(folder.policy, modules)
             figures = task.assess(policy, folder) | {"env_steps": policy.env_steps}
             answer = {"figures": {f"eval_{name}": value for name, value in figures.items()}}
             if job == "report":
@@ -48,4 +50,4 @@ def _read_jobs(pipe: TextIO, jobs: queue.SimpleQueue[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(RunFolder(sys.argv[1]))
+    main(RunFolder(sys.argv[1]), sys.argv[2:])

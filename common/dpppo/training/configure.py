@@ -6,13 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from dpppo.core.errors import invalid_settings, unknown
+from dpppo.core.errors import unknown
 from dpppo.core.outputs import is_a_run
 from dpppo.ppo.policy import Policy
-from dpppo.settings.fields import RunConfig, Settings
-from dpppo.settings.gathering import CONFIG_NAME, flatten, from_environment, gather, read_config
+from dpppo.settings.fields import CodeNames, RunConfig, Settings, Trusting
+from dpppo.settings.gathering import CONFIG_NAME, flatten, from_environment, gather, read_config, validated
 from dpppo.settings.presets import FORMER_VALUES, PRESETS
 from dpppo.training.tasks import task_class
 
@@ -20,25 +18,23 @@ from dpppo.training.tasks import task_class
 def load_settings(source: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
     """Settings for training on `source`: a preset's name, a TOML file, or a file of snapshots or measurements."""
     preset, given = gather(source, overrides or {})
-    values = PRESETS[preset] | _kept_by_the_run(preset, given) | given
-    task = task_class(values.get("env"))
+    names = validated(CodeNames, PRESETS[preset] | given)
+    task = task_class(names.task_name)
+    values = {**PRESETS[preset], **task.defaults, **_kept_by_the_run(preset, given), **given}
     scenario = {key: values.pop(key) for key in list(values) if key not in Settings.model_fields}
     for key in scenario:
         if key not in task.scenario_keys():
             raise unknown("setting", key, [*Settings.model_fields, *task.scenario_keys()])
     if start := values.get("init_policy"):
         values["init_policy"] = start = start if start == "shipped" else str(Path(str(start)).resolve())
-        if (
-            not {"actor_hidden", "view"} <= given.keys()
-        ):  # a run's saved config has both, so it resumes without the file
-            policy = Policy.load(start)
+        # A run's saved config has all of these, so it resumes without the file.
+        if not ({"actor_hidden"} | ({"view"} & set(task.scenario_keys()))) <= given.keys():
+            policy = Policy.load(start, (*names.modules, *validated(Trusting, given).allow_modules))
             values["actor_hidden"] = given.get("actor_hidden", policy.spec.actor_hidden)
-            if "view" in policy.config["scenario"]:
+            values["network"] = given.get("network", policy.spec.network)
+            if "view" in policy.config["scenario"] and "view" in task.scenario_keys():
                 scenario.setdefault("view", policy.config["scenario"]["view"])
-    try:
-        return Settings(**values, scenario=task.resolve_scenario(scenario))
-    except ValidationError as error:
-        raise invalid_settings(error) from None
+    return validated(Settings, values | {"scenario": task.resolve_scenario(scenario)})
 
 
 def _kept_by_the_run(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -54,21 +50,16 @@ def complete_config(saved: Mapping[str, Any]) -> RunConfig:
     """A run's saved config, with defaults for the settings that have been added since."""
     own = {key: value for key, value in saved.items() if key in RunConfig.model_fields}
     scenario = {key: value for key, value in saved.items() if key not in own}
-    try:
-        return RunConfig(**own, scenario=task_class(own.get("env")).resolve_scenario(scenario))
-    except ValidationError as error:
-        raise invalid_settings(error) from None
+    task = task_class(validated(CodeNames, own).task_name)
+    return validated(RunConfig, own | {"scenario": task.resolve_scenario(scenario)})
 
 
 def load_process_settings(overrides: Mapping[str, Any]) -> Settings:
     """Settings for a process that defines no run, such as a worker. It may share its variables with the server."""
     own = Settings.model_fields.keys() - {"scenario"}
     values = from_environment() | flatten(overrides)
-    known = {*own, "preset", *task_class(None).scenario_keys()} if values.keys() - own else own
+    known = {*own, "preset", *task_class("price").scenario_keys()} if values.keys() - own else own
     for key in values:
         if key not in known:
             raise unknown("setting", key, known)
-    try:
-        return Settings(**{key: value for key, value in values.items() if key in own})
-    except ValidationError as error:
-        raise invalid_settings(error) from None
+    return validated(Settings, {key: value for key, value in values.items() if key in own})

@@ -80,7 +80,8 @@ def run_locally(settings: Settings, source: str | Path | None, on_iteration: Cal
         server = stack.enter_context(_child(["dpppo_server", str(config)], serving, scratch / "server.err", printed))
         address = _await_address(server, _GrowingFile(printed))
         metrics = _GrowingFile(folder.metrics, offset=folder.metrics.stat().st_size)
-        working = own | {"server": address, "allow_modules": (settings.env or "").partition(":")[0]}
+        trusted = [*settings.modules, settings.env or ""]
+        working = own | {"server": address, "allow_modules": ",".join(trusted)}
         working |= _chosen(settings, ("device", "threads"))
         workers = [
             stack.enter_context(_child(["dpppo_worker"], working, scratch / f"worker-{number}.err"))
@@ -90,7 +91,8 @@ def run_locally(settings: Settings, source: str | Path | None, on_iteration: Cal
         _share_out_cores(workers)
         _supervise(server, workers, metrics, on_iteration)
     summary = Table(**json.loads(folder.summary.read_text(encoding="utf-8")))
-    return TrainingResult(folder.path, Policy.load(folder.policy), folder.report, summary, folder.read_metrics())
+    policy = Policy.load(folder.policy, settings.modules)
+    return TrainingResult(folder.path, policy, folder.report, summary, folder.read_metrics())
 
 
 _SERVER_KEYS = ("out", "force", "metrics_port", "health_port", "monitor_host", "worker_timeout_s", "checkpoint_seconds")

@@ -18,6 +18,7 @@ from dpppo.training.run_folder import RunFolder
 _CURVES = {
     "episode_return": "episode return",
     "eval_jra_ratio": "score over jra's, on fixed snapshots",
+    "eval_reward": "your reward, on fixed snapshots",
     "eval_return": "return of the likeliest actions",
     "steps_per_second": "steps a second",
     "kl": "KL of an iteration",

@@ -21,8 +21,8 @@ from dpppo.settings.fields import LIMITS, RunConfig, Settings
 from dpppo.settings.gathering import CONFIG_NAME, CONFIG_VERSION, flatten, read_config
 from dpppo.training.configure import complete_config
 
-_RECORDED_PACKAGES = ("dpppo", "numpy", "numba", "grpcio", "gymnasium")
-_MAY_DIFFER = (*LIMITS, "data")  # the file may move: data_sha256 stands for it
+_RECORDED_PACKAGES = ("dpppo", "torch", "numpy", "numba", "grpcio", "gymnasium")
+_MAY_DIFFER = (*LIMITS, "precision", "data")  # the data's file may move: data_sha256 stands for it
 
 
 def config_values(config: RunConfig) -> dict[str, Any]:
@@ -70,7 +70,7 @@ class RunFolder:
         """Raises `InputError` if training here would cost any work. `iteration` is that of the newest checkpoint."""
         if not is_a_run(self.path):
             return
-        if not (iteration or (self.policy.exists() and policy.Policy.load(self.policy).env_steps)):
+        if not (iteration or policy.is_trained(self.policy)):
             return
         if iteration is None:
             raise InputError(

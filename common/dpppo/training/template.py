@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from dpppo.core.errors import unknown
 from dpppo.radio.scenario import Scenario
-from dpppo.settings.agency import Agency
+from dpppo.settings.agency import Agency, Variety
 from dpppo.settings.fields import RunConfig
 from dpppo.settings.gathering import CONFIG_VERSION
 from dpppo.settings.presets import PRESETS
@@ -29,7 +29,8 @@ def config_template(preset: str = "hetnet") -> str:
         *_settings(RunConfig, preset),
     ]
     if "env" not in PRESETS[preset]:
-        parts += ["[scenario]\n", _OWN_NETWORK, *_settings(Scenario, preset), *_settings(Agency, preset)]
+        agency = Variety if "task" in PRESETS[preset] else Agency
+        parts += ["[scenario]\n", _OWN_NETWORK, *_settings(Scenario, preset), *_settings(agency, preset)]
     return "\n".join(parts)
 
 

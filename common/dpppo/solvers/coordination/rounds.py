@@ -119,9 +119,9 @@ def fairness_slope(net: Network) -> float:
 
 
 @entry
-def raise_minimum(networks: Network, bests: Network, price_harm: bool) -> None:
+def raise_minimum(networks: Network, bests: Network, b: int, price_harm: bool, rematch: bool) -> None:
     """Honour the minimum-rate term: lift all floors to a common utility for as long as that raises the score."""
-    net, best = pick(networks, 0), pick(bests, 0)
+    net, best = pick(networks, b), pick(bests, b)
     fairness, users = net.rules.fairness_weight, len(net.users)
     if fairness == 0 or best.outcome.served == 0:
         return
@@ -139,7 +139,7 @@ def raise_minimum(networks: Network, bests: Network, price_harm: bool) -> None:
     target = cap if capped else best.outcome.min_utility
     while (weighty or capped) and target < most and failures < TRIES_TO_SERVE_ALL:
         target = (1.15 if len(net.cells) > 1 else 1.04) * target + 0.02 * unit
-        _solve_for_minimum(net, best, target, price_harm, True)
+        _solve_for_minimum(net, best, target, price_harm, rematch)
         failed = net.outcome.served < net.rules.servable and target > cap
         failures = failures + 1 if failed else 0
         if net.outcome.score + fairness * (most - target) <= best.outcome.score:
@@ -151,7 +151,7 @@ def raise_minimum(networks: Network, bests: Network, price_harm: bool) -> None:
             if best.outcome.score == before:
                 copy_state(best, net)
                 target = max(best.outcome.min_utility + (step if trial < 2 else -step), 0.0)
-                _solve_for_minimum(net, best, target, price_harm, trial == 0)
+                _solve_for_minimum(net, best, target, price_harm, rematch and trial == 0)
         step *= 1.2 if best.outcome.score > before else 0.4
         if step < resolution * best.outcome.min_utility:
             break
@@ -180,9 +180,9 @@ def _solve_for_minimum(net: Network, best: Network, min_utility: float, price_ha
 
 
 @entry
-def finish(networks: Network, channel: Ints, power_w: Floats) -> None:
+def finish(networks: Network, b: int, channel: Ints, power_w: Floats) -> None:
     """Write the allocation in the snapshot's order and units."""
-    net = pick(networks, 0)
+    net = pick(networks, b)
     for h in range(channel_count(net)):  # afresh, without the rounding of thousands of updates
         for u in range(len(net.users)):
             net.noise[h, u] = net.base_noise[h, u]

@@ -32,7 +32,7 @@ class Solution:
         play_rounds(self.working, self.best, count, price_harm)
 
     def raise_minimum(self, price_harm: bool) -> None:
-        raise_minimum(self.working, self.best, price_harm)
+        raise_minimum(self.working, self.best, 0, price_harm, True)
 
     def kick(self, count: int, deadline: float | None = None) -> None:
         """`count` kicks, or as many of them as fit before `deadline`, a value of `time.monotonic()`."""
@@ -55,7 +55,7 @@ class Solution:
         return shares
 
 
-def extract(networks: Network, users: int) -> tuple[Ints, Floats]:
+def extract(networks: Network, users: int, b: int = 0) -> tuple[Ints, Floats]:
     channel, power_w = np.full(users, -1), np.zeros(users)
-    finish(networks, channel, power_w)
+    finish(networks, b, channel, power_w)
     return channel, power_w

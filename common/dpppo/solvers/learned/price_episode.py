@@ -1,4 +1,4 @@
-"""The policy's episode. In each step one AP is told its prices and rematches, and its neighbours water-fill."""
+"""The price policy's episode. In each step one AP is told its prices and rematches, and its neighbours water-fill."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ import math
 import numpy as np
 
 from dpppo.core.arrays import Floats, Floats32, Ints, Records
-from dpppo.core.jit import entry, inline, kernel, macro
+from dpppo.core.jit import entry, inline, macro
 from dpppo.solvers.cell.matching import match
 from dpppo.solvers.cell.network import Network, pick
 from dpppo.solvers.cell.power import fill
 from dpppo.solvers.coordination.rounds import keep_if_better, open_network
+from dpppo.solvers.learned.forward import forward
 from dpppo.solvers.learned.price_observation import observe
 
 ACTION_LIMIT = 8.0
@@ -24,9 +25,9 @@ def _set_prices(net: Network, a: int, action: Floats32) -> None:
     for h, channel in enumerate(net.channels[a]):
         factor = math.exp(min(max(action[h, 0], -ACTION_LIMIT), ACTION_LIMIT))
         channel.charge = scale * min(max(action[h, 1], -ACTION_LIMIT), ACTION_LIMIT)
-        if len(net.cells) > 1:
+        if net.rules.power_has_a_price:
             channel.price = scale * factor
-        else:  # with no one to harm, prices steer the matching alone
+        else:  # with no one to harm and only the score to raise, prices steer the matching alone
             channel.markup = factor
 
 
@@ -79,46 +80,8 @@ def play(
             break
         if step >= 0:
             observe(net, best, step, len(noise), seen)
-            _forward(weights, widths, seen.view(np.float32), layers, active)
+            forward(weights, widths, seen.view(np.float32), layers, active)
             for h in range(len(seen)):
                 for i in range(2):
                     action[h, i] += math.exp(seen[h].log_std) * noise[step, h, i]
         _step(net, best, step, action)
-
-
-@kernel
-def _forward(weights: Floats32, widths: Ints, features: Floats32, layers: Floats32, active: Ints) -> None:
-    """The actor on a few rows, where BLAS would spend its time packing. Layer i is left in `layers[i % 2]`."""
-    rows = layers.shape[1]
-    for row in range(rows):
-        for i in range(widths[0]):
-            layers[0, row, i] = features[row * (len(features) // rows) + i]
-    start = 0
-    for depth in range(1, len(widths)):
-        inputs, outputs = widths[depth - 1], widths[depth]
-        for row in range(rows):
-            x, y = layers[(depth - 1) % 2, row], layers[depth % 2, row]
-            count = 0
-            for i in range(inputs):  # ReLU: units at or under zero are skipped
-                active[count] = i
-                count += depth == 1 or x[i] > 0
-            _affine(weights[start:], inputs, x, active[:count], y[:outputs])
-        start += (inputs + 1) * outputs
-
-
-@inline
-def _affine(weights: Floats32, inputs: int, x: Floats32, active: Ints, y: Floats32) -> None:
-    width, whole = len(y), len(active) // 4 * 4
-    bias = weights[inputs * width :]
-    for j in range(width):
-        y[j] = bias[j]
-    for k in range(0, whole, 4):  # four inputs at a time, to store y less often
-        i0, i1, i2, i3 = active[k], active[k + 1], active[k + 2], active[k + 3]
-        w0, w1, w2, w3 = weights[i0 * width :], weights[i1 * width :], weights[i2 * width :], weights[i3 * width :]
-        x0, x1, x2, x3 = x[i0], x[i1], x[i2], x[i3]
-        for j in range(width):
-            y[j] += x0 * w0[j] + x1 * w1[j] + x2 * w2[j] + x3 * w3[j]
-    for i in active[whole:]:
-        w0, x0 = weights[i * width :], x[i]
-        for j in range(width):
-            y[j] += x0 * w0[j]

@@ -1,4 +1,4 @@
-"""Computes the features that `features.py` names, for the channels of the AP whose turn it is."""
+"""Computes the features that `price_features.py` names, for the channels of the AP whose turn it is."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from dpppo.core.jit import inline, kernel, never_inline
 from dpppo.solvers.cell.channel import load_cell, stack
 from dpppo.solvers.cell.network import Network, nats_at
 from dpppo.solvers.cell.power import harm
-from dpppo.solvers.learned.features import FEATURES
+from dpppo.solvers.learned.price_features import FEATURES
 
 ROW = record_type(**dict.fromkeys(FEATURES, np.float32))
 FIRST_STD, LAST_STD = 0.33, 0.06  # the action's noise cools over the episode, as in annealing

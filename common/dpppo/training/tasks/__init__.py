@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import importlib
-from collections.abc import Collection
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
+
+from dpppo.core import user_code
+from dpppo.core.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from dpppo.core.arrays import Bools, Ints
+    from dpppo.core.arrays import Bools, Floats32, Ints
     from dpppo.ppo.moments import Reals
     from dpppo.ppo.policy import Policy
     from dpppo.ppo.spec import ModelSpec
@@ -17,10 +19,17 @@ if TYPE_CHECKING:
     from dpppo.settings.fields import RunConfig
     from dpppo.training.run_folder import RunFolder
 
+_OURS = {
+    "price": "dpppo.training.tasks.price:PriceTask",
+    "assign": "dpppo.training.tasks.assign:AssignTask",
+    "gym": "dpppo.training.tasks.gym:GymTask",
+}
+
 
 class Observations(NamedTuple):
     rows: Reals  # [rows, features]: each environment's rows in turn
     row_counts: Ints  # [environments]
+    log_std: Floats32 | None = None  # [rows, 1]: of the actions' noise, if the task schedules it
 
 
 class Transition(NamedTuple):
@@ -40,14 +49,16 @@ class Environments(Protocol):
 
 
 class Task(Protocol):
+    defaults: ClassVar[Mapping[str, Any]]  # settings that replace the preset's
+
     def __init__(self, config: RunConfig) -> None:
         """Opens no file, since a worker gets `config` from the server."""
 
-    @staticmethod
-    def scenario_keys() -> Collection[str]: ...
+    @classmethod
+    def scenario_keys(cls) -> Collection[str]: ...
 
-    @staticmethod
-    def resolve_scenario(values: dict[str, Any]) -> dict[str, Any]:
+    @classmethod
+    def resolve_scenario(cls, values: dict[str, Any]) -> dict[str, Any]:
         """Check the task's settings, and fill in their defaults."""
 
     def model_spec(self) -> ModelSpec: ...
@@ -64,11 +75,21 @@ class Task(Protocol):
         """The task's part of the final report. The first section's table is the run's summary."""
 
 
-def task_class(env: str | None) -> type[Task]:
-    module, name = ("gym", "GymTask") if env else ("radio", "RadioTask")
-    found: type[Task] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+def task_class(name: str) -> type[Task]:
+    """Ours are named in the same way as a user's, and only the one in use is imported."""
+    found: type[Task] = user_code.load(_OURS.get(name, name), "task")
+    if missing := [member for member in ("defaults", "model_spec", "environments") if not hasattr(found, member)]:
+        raise InputError(f"The task {name} has no `{missing[0]}`: make it a subclass of dpppo.EpisodeTask.")
     return found
 
 
 def load_task(config: RunConfig) -> Task:
-    return task_class(config.env)(config)
+    return task_class(config.task_name)(config)
+
+
+def networks_for(task: Task, config: RunConfig) -> ModelSpec:
+    if not config.network:
+        return task.model_spec()
+    from dpppo.ppo.networks import with_network
+
+    return with_network(task.model_spec(), config.network)

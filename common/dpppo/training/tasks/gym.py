@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 from gymnasium import spaces
@@ -13,7 +13,7 @@ from dpppo.core.arrays import Floats
 from dpppo.core.errors import InputError
 from dpppo.core.seeds import Stream, generator
 from dpppo.ppo.policy import Policy
-from dpppo.ppo.spec import ModelSpec
+from dpppo.ppo.spec import INPUT_LIMIT, ModelSpec
 from dpppo.settings.fields import RunConfig
 from dpppo.training.tasks.gym_actions import Actions
 from dpppo.training.tasks.gym_environments import GymEnvironments, close, make
@@ -24,19 +24,20 @@ if TYPE_CHECKING:
 
 MONITOR_EPISODES, REPORT_EPISODES = 4, 32
 MAX_EVALUATION_STEPS = 10_000  # for an environment with no time limit of its own
-INPUT_LIMIT = 10.0  # standard deviations. A feature that seldom changes would otherwise swamp the rest when it does
 
 
 class GymTask:
+    defaults: ClassVar[Mapping[str, Any]] = {}
+
     def __init__(self, config: RunConfig) -> None:
         self._config = config
 
-    @staticmethod
-    def scenario_keys() -> Collection[str]:
+    @classmethod
+    def scenario_keys(cls) -> Collection[str]:
         return ()
 
-    @staticmethod
-    def resolve_scenario(values: dict[str, Any]) -> dict[str, Any]:
+    @classmethod
+    def resolve_scenario(cls, values: dict[str, Any]) -> dict[str, Any]:
         return {}
 
     def model_spec(self) -> ModelSpec:
@@ -104,15 +105,11 @@ class GymTask:
 
     def _play(self, policy: Policy, episodes: int, stream: Stream) -> tuple[Floats, int]:
         """The episodes' returns, and how many of them had to be cut."""
-        from dpppo.ppo.agent import Agent
-
-        agent = Agent(policy.spec)
-        agent.parameters[: policy.spec.actor_size], agent.normaliser[:] = policy.actor, policy.normaliser
         environments = GymEnvironments(self._config, episodes, generator(self._config.seed, stream))
         returns, running = np.zeros(episodes), np.ones(episodes, bool)
         for _ in range(MAX_EVALUATION_STEPS):
-            rows = environments.observe().rows
-            step = environments.step(agent.distribution.likeliest(agent.policy(agent.actor_inputs(rows), rows[:, -1:])))
+            seen = environments.observe()
+            step = environments.step(policy.agent.likeliest(seen.rows, seen.row_counts))
             returns[running] += step.rewards[running]
             running &= ~(step.terminated | step.truncated)
             if not running.any():

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import importlib
-import traceback
 import weakref
 from contextlib import suppress
 from copy import deepcopy
-from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -16,12 +13,12 @@ from gymnasium import spaces
 
 from dpppo.core.arrays import Floats
 from dpppo.core.errors import InputError
+from dpppo.core.user_code import FAULTS, failure, importing_from_here, one_line
 from dpppo.settings.fields import RunConfig
 from dpppo.training.tasks import Observations, Transition
 from dpppo.training.tasks.gym_actions import Actions
 
 SEED_LIMIT = 2**31  # environments pass their seed on to np.random.seed, and to C
-_FAULTS = (Exception, SystemExit)
 _RESET_API = "Gymnasium needs reset(*, seed=None, options=None) to return (observation, info)"
 _STEP_API = "Gymnasium needs step to return (observation, reward, terminated, truncated, info)"
 # What to add when Python's own message holds these words.
@@ -56,8 +53,8 @@ class GymEnvironments:
         try:
             results = [env.step(action) for env, action in zip(self._envs, in_space, strict=True)]
             observations, rewards, terminated, truncated, _ = zip(*results, strict=True)
-        except _FAULTS as error:
-            raise _failure(f"{self._id} failed in step", error) from None
+        except FAULTS as error:
+            raise failure(f"{self._id} failed in step", error, _ADVICE) from None
         ended = self._numbers(terminated + truncated, "terminated and truncated").reshape(2, -1) != 0
         timed_out = ended[1] & ~ended[0]
         cut_short = self._as_rows([observations[i] for i in np.flatnonzero(timed_out)]) if timed_out.any() else None
@@ -70,8 +67,8 @@ class GymEnvironments:
     def _reset(self, env: Env, seed: int | None) -> Any:
         try:
             result: object = env.reset(seed=seed)
-        except _FAULTS as error:
-            raise _failure(f"{self._id} failed in reset", error) from None
+        except FAULTS as error:
+            raise failure(f"{self._id} failed in reset", error, _ADVICE) from None
         if not (isinstance(result, tuple) and len(result) == 2):
             raise InputError(f"{self._id} has the old Gym interface. {_RESET_API}.")
         return result[0]
@@ -88,7 +85,7 @@ class GymEnvironments:
                 observations = [spaces.flatten(space, observation) for observation in observations]
             rows = np.array(observations, np.float64).reshape(count, self._features)
         except Exception:
-            raise InputError(f"{self._id} gave an observation that doesn't fit {_one_line(space)}.") from None
+            raise InputError(f"{self._id} gave an observation that doesn't fit {one_line(space)}.") from None
         if not np.isfinite(rows).all():
             row, feature = np.argwhere(~np.isfinite(rows))[0]
             raise InputError(
@@ -99,30 +96,12 @@ class GymEnvironments:
 
 def make(config: RunConfig) -> Env:
     try:
-        return gymnasium.make(str(config.env), disable_env_checker=True, **deepcopy(config.env_args))
-    except _FAULTS as error:
-        raise _failure(f"Gymnasium can't make {config.env!r}", error) from None
+        with importing_from_here():
+            return gymnasium.make(str(config.env), disable_env_checker=True, **deepcopy(config.env_args))
+    except FAULTS as error:
+        raise failure(f"Gymnasium can't make {config.env!r}", error, _ADVICE) from None
 
 
 def close(env: Env) -> None:
-    with suppress(*_FAULTS):  # its work is done
+    with suppress(*FAULTS):  # its work is done
         env.close()
-
-
-def _failure(what: str, error: BaseException) -> InputError:
-    """The error's kind, its words, and the last line of the user's code that it passed through."""
-    libraries = [Path(file).parent for file in (__file__, importlib.__file__, gymnasium.__file__, np.__file__)]
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if Path(frame.filename).is_file() and not any(map(Path(frame.filename).is_relative_to, libraries))
-    ]
-    place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
-    said = str(error).partition(" was raised from the environment creator")[0]  # Gymnasium adds every argument
-    sentences = [f"{what}: {_one_line(said).rstrip('.') or 'no message'} ({type(error).__name__}{place})"]
-    sentences += [advice for sign, advice in _ADVICE.items() if sign in said]
-    return InputError(". ".join(sentences) + ".")
-
-
-def _one_line(thing: object) -> str:
-    return " ".join(str(thing).split())[:300]

@@ -1,40 +1,64 @@
-"""The radio task's training environments: groups of networks, each group stepped by one kernel call."""
+"""A radio task's training environments: groups of networks, each group stepped by one kernel call."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
 import numpy as np
 
-from dpppo.core.arrays import Floats32
+from dpppo.core.arrays import Floats32, Ints
+from dpppo.ppo.moments import Reals
+from dpppo.radio.snapshot import Snapshot
 from dpppo.solvers.cell.network import working_shape
-from dpppo.solvers.learned.pricing import Episodes
 from dpppo.training.tasks import Observations, Transition
 from dpppo.training.tasks.radio_sources import Draw
 
 
+class Episodes(Protocol):
+    """One on each of several networks of one size. They all end at the same step."""
+
+    count: int
+    rows: Floats32
+    row_counts: Ints
+    log_std: Floats32 | None
+
+    @property
+    def done(self) -> bool: ...
+
+    def step(self, actions: Floats32) -> Reals: ...
+
+
 class RadioEnvironments:
-    def __init__(self, draw: Draw, count: int, group_size: int, laps: int) -> None:
+    def __init__(
+        self, start: Callable[[Sequence[Snapshot]], Episodes], count: int, draw: Draw, group_size: int
+    ) -> None:
         """`draw(n)` gives n snapshots, best all of one size."""
-        self._draw, self._count, self._laps = draw, count, laps
-        self._groups = [self._start(min(group_size, count - first)) for first in range(0, count, group_size)]
+        self._start, self._draw = start, draw
+        self._groups = [self._new_group(min(group_size, count - first)) for first in range(0, count, group_size)]
 
     def observe(self) -> Observations:
-        row_counts = np.repeat([group.channels for group in self._groups], [group.count for group in self._groups])
-        return Observations(np.concatenate([group.rows for group in self._groups]), row_counts)
+        log_stds = [group.log_std for group in self._groups if group.log_std is not None]
+        return Observations(
+            np.concatenate([group.rows for group in self._groups]),
+            np.concatenate([group.row_counts for group in self._groups]),
+            np.concatenate(log_stds) if log_stds else None,
+        )
 
     def step(self, actions: Floats32) -> Transition:
-        rewards, terminated = np.empty(self._count, np.float32), np.zeros(self._count, bool)
-        first = first_row = 0
+        rewards, ended, first_row = [], [], 0
         for i, group in enumerate(self._groups):
-            rewards[first : first + group.count] = group.step(actions[first_row : first_row + len(group.rows)])
+            own_actions, first_row = actions[first_row : first_row + len(group.rows)], first_row + len(group.rows)
+            rewards.append(group.step(own_actions))
+            ended.append(np.full(group.count, group.done))
             if group.done:
-                terminated[first : first + group.count] = True
-                self._groups[i] = self._start(group.count)
-            first, first_row = first + group.count, first_row + len(group.rows)
-        return Transition(rewards, terminated, np.zeros(self._count, bool), None)
+                self._groups[i] = self._new_group(group.count)
+        terminated = np.concatenate(ended)
+        return Transition(np.concatenate(rewards), terminated, np.zeros_like(terminated), None)
 
-    def _start(self, count: int) -> Episodes:
+    def _new_group(self, count: int) -> Episodes:
         """Snapshots of another size than the first are passed over. If few match, some are played twice."""
         drawn = self._draw(count)
         shape = working_shape(drawn[0])
         alike = [snapshot for snapshot in drawn if working_shape(snapshot) == shape]
-        return Episodes((alike * count)[:count], self._laps)
+        return self._start((alike * count)[:count])

@@ -48,8 +48,12 @@ SHARED = (
     "neighbour_price",
     "neighbour_charge",
 )
-# For the critic alone, and the spread of the action's noise, which comes last.
+# For the critic alone, and the spread of the action's noise.
 OVERALL = ("cells", "channels", "unserved", "behind_best", "score", "step_in_lap", "log_std")
 
 FEATURES = LOCAL + SHARED + OVERALL
 ACTIONS = ("log_price", "charge")
+
+
+def seen_in(view: str) -> tuple[str, ...]:
+    return LOCAL + SHARED if view == "network" else LOCAL

@@ -1,0 +1,38 @@
+"""The paper's own task: a policy that gives each user a channel."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from dpppo.ppo.spec import ModelSpec
+from dpppo.settings.presets import ASSIGN_TRAINING
+from dpppo.solvers.learned.assign_features import FEATURES, SEEN
+from dpppo.training.tasks import Environments
+from dpppo.training.tasks.radio import RadioTask
+
+
+class AssignTask(RadioTask):
+    defaults = ASSIGN_TRAINING
+
+    def model_spec(self) -> ModelSpec:
+        return ModelSpec(
+            features=len(FEATURES),
+            actor_features=len(SEEN),
+            actions=1,
+            distribution="row",
+            actor_hidden=self._config.actor_hidden,
+            critic_hidden=self._config.critic_hidden,
+        )
+
+    def environments(self, count: int, variant: int, rng: np.random.Generator, data: bytes) -> Environments:
+        from dpppo.core.jit import compile_once
+        from dpppo.solvers.learned.assign_episode import advance
+        from dpppo.solvers.learned.assigning import AssignEpisodes, compile_assigning
+        from dpppo.training.tasks.radio_environments import RadioEnvironments
+
+        with compile_once(advance):
+            compile_assigning()
+        start = partial(AssignEpisodes, reward=self._reward)
+        return RadioEnvironments(start, count, *self._training_draw(variant, rng, data))

@@ -1,0 +1,163 @@
+"""A user's own network, reward and task."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import dpppo
+from dpppo import InputError
+from dpppo.ppo.networks import Networks
+from dpppo.training.configure import load_settings
+from dpppo_worker.app import _accept
+from support import own
+from support.cluster import TOKEN
+from support.cluster import dpppo as command
+from support.in_process import train
+
+QUICK = {"actor_lr": 0.02, "kl_target": 0.1}
+A_FILE_HERE = """
+import pathlib, torch
+
+pathlib.Path("imported").touch()
+
+def Net(inputs, outputs):
+    return torch.nn.Linear(inputs, outputs)
+
+def thrift(snapshot, allocation):
+    return -allocation.power_w.sum()
+"""
+
+
+@pytest.fixture(scope="module")
+def fourier():
+    return train(
+        None, 10, "assign", network="support.own:Fourier", batch_steps=1024, horizon=16, entropy_coef=0, **QUICK
+    )[0]
+
+
+def means(policy, figure="score_bps", source="cell", **options):
+    comparison = dpppo.evaluate(source, policy=policy, snapshots=30, methods=["policy", "untrained"], **options)
+    return {method: comparison.mean(method, figure).mean for method in comparison.allocations}
+
+
+def test_a_users_network_learns_and_its_file_acts_alike(fourier):
+    scores = means(fourier)
+    assert scores["policy"] > 0.95 * scores["jra"] > scores["untrained"]
+    fourier.save(Path("policy.safetensors"))
+    assert means("policy.safetensors", allow_modules="support.own") == scores
+
+
+def test_a_policy_that_names_a_module_is_refused_unless_that_is_allowed(fourier, monkeypatch):
+    fourier.save(Path("policy.safetensors"))
+    with pytest.raises(InputError, match="add it to allow_modules"):
+        dpppo.Policy.load("policy.safetensors", ["support", "support.owner"])
+    monkeypatch.setenv("DPPPO_ALLOW_MODULES", "other,support.own")
+    assert dpppo.Policy.load("policy.safetensors").id == fourier.id
+
+
+def test_what_a_network_does_not_train_is_kept(fourier):
+    first, trained = Networks(fourier.spec, fourier.config["seed"]).actor, fourier.agent._networks.actor
+    for name in ("waves", "frozen", "unused"):
+        np.testing.assert_allclose(getattr(trained, name).detach(), getattr(first, name).detach(), atol=1e-6)
+
+
+def test_a_network_that_has_changed_is_refused(fourier):
+    changed = replace(fourier, spec=fourier.spec.model_copy(update={"network": "support.own:stock"}))
+    with pytest.raises(InputError, match="has changed since it was trained"):
+        dpppo.allocate(dpppo.simulate()[0], policy=changed)
+
+
+def test_init_policy_brings_its_network_only_where_allowed(fourier):
+    fourier.save(Path("start.safetensors"))
+    with pytest.raises(InputError, match="add it to allow_modules"):
+        load_settings("assign", {"init_policy": "start.safetensors"})
+    policy, _, _ = train(None, 1, "assign", init_policy="start.safetensors", network="support.own:Fourier")
+    assert policy.initial().id == fourier.id
+    allowed = load_settings("assign", {"init_policy": "start.safetensors", "allow_modules": "support.own"})
+    assert allowed.network == "support.own:Fourier"
+
+
+@pytest.mark.parametrize("scenario", [{"aps": 1}, {"aps": 3}], ids=str)
+def test_a_users_reward_is_learned_and_is_a_column(scenario):
+    policy, _, _ = train(None, 15, "cell", reward="support.own:efficiency", laps=2, **scenario, **QUICK)
+    earned = means(policy, "reward", reward=own.efficiency, **scenario)
+    assert earned["policy"] > 1.05 * earned["untrained"] > 1.05 * earned["jra"]
+    assert "your reward" in str(dpppo.evaluate("cell", snapshots=2, methods=[], reward="support.own:efficiency"))
+
+
+def test_a_users_task_learns_and_is_a_row():
+    policy, _, _ = train(None, 6, "cell", task="support.own:OneChannel", **QUICK)
+    rates = means(policy, "sum_rate_bps")
+    best = [50e3 * np.log2(1 + 12 * (s.own_gain[0] / s.external_w[0]).max()) for s in dpppo.simulate("cell", 30)]
+    assert rates["policy"] == pytest.approx(np.mean(best), rel=0.005)
+    assert not np.array_equal(policy.actor, policy.untrained().actor)
+
+
+@pytest.mark.parametrize(
+    ("key", "name", "cause"),
+    [
+        ("network", "Net", "give MODULE:NAME"),
+        ("network", "../elsewhere/mine.py:Net", "give MODULE:NAME"),
+        ("network", "absent:Net", "No module named 'absent'"),
+        ("network", "support.own:Absent", "has no class or function 'Absent'"),
+        ("network", "support.own:no_arguments", "takes 0 positional arguments"),
+        ("network", "support.own:no_module", "must be a torch.nn.Module"),
+        ("network", "support.own:too_wide", r"must return one tensor of \[rows, 2\]"),
+        ("network", "support.own:Mixing", "depend on that row alone"),
+        ("reward", "support.own:endless", "is inf for an allocation that sends"),
+        ("reward", "support.own:misspelt", r"no attribute 'rates' \(AttributeError at own.py:\d+\)"),
+        ("task", "asign", "choose from price, assign"),
+        ("task", "gym", "env goes with the task gym"),
+        ("task", "support.own:Fourier", "subclass of dpppo.EpisodeTask"),
+        ("task", "support.own:NoFeatures", "needs `features`"),
+        ("task", "support.own:NoGenerator", "must yield"),
+        ("task", "support.own:WrongRows", r"yielded \[4, 1\], and must yield \[rows, 3\]"),
+        ("task", "support.own:OverBudget", "AP 0 sends more than ap_power_w"),
+    ],
+)
+def test_a_fault_is_one_line_with_its_cause(key, name, cause):
+    with pytest.raises(InputError, match=cause) as raised:
+        train(None, 1, "cell", **{key: name})
+    assert "\n" not in str(raised.value)
+
+
+@pytest.mark.slow
+def test_a_file_here_trains_and_is_then_imported_only_where_allowed(cluster):
+    Path("mine.py").write_text(A_FILE_HERE)
+    dpppo.save_snapshots("in.npz", snapshots := dpppo.simulate("cell"))
+    own_code = {"network": "mine.py:Net", "reward": "mine:thrift"}
+    result = dpppo.train(
+        aps=2,
+        laps=1,
+        allocation_laps=2,
+        out="run",
+        iterations=1,
+        batch_steps=48,
+        min_rollout_steps=12,
+        workers=1,
+        **own_code,
+    )
+    assert "your reward" in result.summary.columns and str(Path.cwd()) not in sys.path
+    Path("imported").unlink()
+    assert "add it to allow_modules" in command("allocate", "in.npz", "--policy", "run").stderr
+    for use in (dpppo.Policy.load, lambda run: dpppo.evaluate("cell", policy=run)):
+        with pytest.raises(InputError, match="asks for the module 'mine'"):
+            use("run")
+    assert not Path("imported").exists()
+    assert command("allocate", "in.npz", "--policy", "run", "--set", "allow_modules=mine").returncode == 0
+
+    serve = ["dpppo", "serve", "--listen", cluster.address, "--policy", "run"]
+    cluster.listening(cluster.start(serve, DPPPO_ALLOW_MODULES="mine"))
+    with dpppo.Client(cluster.address, token=TOKEN) as client:
+        served, alone = client.allocate(snapshots[0]), dpppo.allocate(snapshots[0], policy=result.policy)
+    assert served.power_w == pytest.approx(alone.power_w), "refining would undo the reward"
+
+
+@pytest.mark.parametrize("key", ["network", "reward", "task"])
+def test_a_worker_refuses_code_that_its_operator_has_not_allowed(key):
+    config = load_settings("cell", {key: "support.own:OneChannel"})
+    with pytest.raises(InputError, match=r"asks for the module 'support\.own'"):
+        _accept(config.run.model_dump_json(), config)
