@@ -71,8 +71,7 @@ class _RadioEnv(gymnasium.Env[Floats32, Any]):
         return self._observation(), {}
 
     def step(self, action: Any) -> tuple[Floats32, float, bool, bool, dict[str, Any]]:
-        if self._episode.done:
-            raise gymnasium.error.ResetNeeded("The episode has ended: call reset().")
+        self._require_episode()
         reward, done = self._act(action), self._episode.done
         info: dict[str, Any] = {}
         if done:
@@ -89,6 +88,10 @@ class _RadioEnv(gymnasium.Env[Floats32, Any]):
             return info["allocation"].channel, info["allocation"].power_w
 
         return allocate
+
+    def _require_episode(self) -> None:
+        if not hasattr(self, "_episode") or self._episode.done:
+            raise gymnasium.error.ResetNeeded("No episode is under way: call reset().")
 
     def _draw(self) -> Snapshot:
         if isinstance(self._source, Scenario):
@@ -163,6 +166,8 @@ class AssignEnv(_RadioEnv):
 
     def action_masks(self) -> Bools:
         """The channels with room, or all if the user has none to choose from."""
+        if not hasattr(self, "_episode"):
+            self._require_episode()
         has_room: Bools = self._episode.has_room[0]
         return has_room if has_room.any() else ~has_room
 

@@ -30,7 +30,7 @@ async def serve(settings: Settings, source: str | None) -> None:
     folder.require_usable(settings, source)
     with folder.locked():
         saved = checkpoints.load_newest(folder.checkpoints)
-        model = saved if saved and saved.progress.iteration else Model.initial(spec, config)
+        model = saved if saved and saved.progress.iteration else Model.initial(spec, config, settings.allow_modules)
         folder.require_resumable(config, saved.progress.iteration if saved else None)
         if model.spec != spec:
             raise InputError(f"The networks in {folder.checkpoints} don't fit these settings: choose another folder.")

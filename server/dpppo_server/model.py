@@ -13,7 +13,7 @@ from dpppo.ppo.first_weights import initial_parameters
 from dpppo.ppo.moments import Moments, Reals
 from dpppo.ppo.policy import Policy, Start
 from dpppo.ppo.spec import MAX_PARAMETERS, ModelSpec
-from dpppo.settings.fields import RunConfig
+from dpppo.settings.fields import OUR_TASKS, RunConfig
 
 
 @dataclass
@@ -40,17 +40,20 @@ class Model:
     start: Start | None = None
 
     @classmethod
-    def initial(cls, spec: ModelSpec, config: RunConfig) -> Model:
+    def initial(cls, spec: ModelSpec, config: RunConfig, allow_modules: tuple[str, ...] = ()) -> Model:
         if spec.size > MAX_PARAMETERS:
             raise InputError(f"The networks have {spec.size:,} parameters, and the limit is {MAX_PARAMETERS:,}.")
         parameters, adam = initial_parameters(spec, config.seed), np.zeros((2, spec.size), np.float32)
         model = cls(spec, parameters, adam, Moments.empty(spec.features), Progress(config.kl_coef))
         if config.init_policy:
-            model._start_from(Policy.load(config.init_policy, config.modules), config)
+            model._start_from(Policy.load(config.init_policy, config.modules + allow_modules), config)
         return model
 
     def _start_from(self, policy: Policy, config: RunConfig) -> None:
         ours, theirs = self.spec, policy.spec
+        trained_on = RunConfig.model_validate(policy.config).task_name
+        if trained_on != config.task_name and {trained_on, config.task_name} <= set(OUR_TASKS):
+            raise InputError(f"init_policy was trained on the task {trained_on}, and this run's is {config.task_name}.")
         if (theirs.network, theirs.network_sizes) != (ours.network, ours.network_sizes):
             raise InputError(f"init_policy has another network than this run: {theirs.network or 'the stock one'}.")
         if (theirs.actor_widths, theirs.features) != (ours.actor_widths, ours.features):

@@ -8,8 +8,6 @@ from dpppo.core.arrays import Floats32
 from dpppo.settings.fields import RunConfig
 from dpppo_server.model import Model
 
-LEAST_SLOPE = 1e-16  # with none, a dead unit's moments would decay into denormal numbers, which are slow
-
 
 class Optimiser:
     def __init__(self, model: Model, config: RunConfig) -> None:
@@ -31,10 +29,12 @@ class Optimiser:
         for i, named in enumerate((actor, critic)):
             self._networks[i].grad = self._clipped(torch.from_numpy(gradient[self._parts[i]])) if named else None
             progress.adam_steps[i] += named
+        torch.set_flush_denormal(True)  # a dead unit's moments decay into denormal numbers, which are slow
         self._adam.step()
+        torch.set_flush_denormal(False)
 
     def _clipped(self, slopes: torch.Tensor) -> torch.Tensor:
         norm = slopes.dot(slopes).item() ** 0.5
         if norm > self._config.max_grad_norm:
             slopes *= self._config.max_grad_norm / norm
-        return slopes.add_(LEAST_SLOPE)
+        return slopes

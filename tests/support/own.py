@@ -17,6 +17,7 @@ class Fourier(torch.nn.Module):
     def __init__(self, inputs, outputs):
         super().__init__()
         self.register_buffer("waves", torch.randn(inputs, 8))
+        self.register_buffer("zeros", torch.zeros(2))
         self.frozen, self.unused = torch.nn.Parameter(torch.ones(1), False), torch.nn.Parameter(torch.ones(2))
         self.layers = torch.nn.Sequential(
             torch.nn.Linear(inputs + 8, 16), torch.nn.Tanh(), torch.nn.Dropout(), torch.nn.Linear(16, outputs)
@@ -85,3 +86,23 @@ class OverBudget(OneChannel):
 
 class NoFeatures(dpppo.EpisodeTask):
     pass
+
+
+class Remembering(OneChannel):
+    defaults = {"epochs": 3}  # noqa: RUF012
+
+    def episode(self, snapshot):
+        self.playing = snapshot
+        answer = yield from super().episode(snapshot)
+        assert self.playing is snapshot
+        return answer
+
+
+class OwnConstructor(OneChannel):
+    def __init__(self):
+        pass
+
+
+class SmallBatchesOnly(torch.nn.Linear):
+    def forward(self, rows):
+        return super().forward(rows) + torch.zeros(3, 1)[: len(rows)]

@@ -1,6 +1,5 @@
 """A user's own network, reward and task."""
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pytest
 import dpppo
 from dpppo import InputError
 from dpppo.ppo.networks import Networks
+from dpppo.report.export import sweep_table
 from dpppo.training.configure import load_settings
 from dpppo_worker.app import _accept
 from support import own
@@ -60,8 +60,8 @@ def test_a_policy_that_names_a_module_is_refused_unless_that_is_allowed(fourier,
 
 def test_what_a_network_does_not_train_is_kept(fourier):
     first, trained = Networks(fourier.spec, fourier.config["seed"]).actor, fourier.agent._networks.actor
-    for name in ("waves", "frozen", "unused"):
-        np.testing.assert_allclose(getattr(trained, name).detach(), getattr(first, name).detach(), atol=1e-6)
+    for name in ("waves", "zeros", "frozen", "unused"):
+        np.testing.assert_array_equal(getattr(trained, name).detach(), getattr(first, name).detach())
 
 
 def test_a_network_that_has_changed_is_refused(fourier):
@@ -96,6 +96,39 @@ def test_a_users_task_learns_and_is_a_row():
     assert not np.array_equal(policy.actor, policy.untrained().actor)
 
 
+def test_a_task_keeps_its_bases_defaults_and_each_episode_has_its_own_state():
+    settings = load_settings("assign", {"task": "support.own:Remembering"})
+    assert (settings.epochs, settings.standardise, settings.entropy_coef) == (3, True, 0)
+    assert train(None, 1, "cell", task="support.own:Remembering")[2][0]["episodes"] == 400
+
+
+def test_allocating_imports_no_reward():
+    policy, _, _ = train(None, 1, "cell", task="support.own:OneChannel")
+    elsewhere = replace(policy, config=policy.config | {"reward": "not_here:reward"})
+    assert dpppo.allocate(dpppo.simulate("cell")[0], policy=elsewhere).served[0]
+
+
+def test_a_config_allows_the_network_that_it_names(fourier):
+    fourier.save(Path("policy.safetensors"))
+    Path("my.toml").write_text('preset = "assign"\nnetwork = "support.own:Fourier"')
+    assert means("policy.safetensors", source="my.toml") == means(fourier)
+
+
+def test_a_reward_may_import_a_file_beside_it_and_is_shown_in_a_sweep():
+    Path("late_user.py").write_text(
+        "def reward(snapshot, allocation):\n    import late_helper\n    return late_helper.VALUE"
+    )
+    Path("late_helper.py").write_text("VALUE = 12345")
+    comparisons = dpppo.sweep("cell", "ap_power_w", [1, 2], snapshots=1, methods=[], reward="late_user:reward")
+    assert sweep_table("ap_power_w", comparisons).rows[-1] == ["jra: your reward", "12,345", "12,345"]
+    dpppo.save_sweep("out", "ap_power_w", comparisons)
+
+
+def test_init_policy_of_another_task_is_named():
+    with pytest.raises(InputError, match="trained on the task price, and this run's is assign"):
+        train(None, 1, "assign", init_policy="shipped")
+
+
 @pytest.mark.parametrize(
     ("key", "name", "cause"),
     [
@@ -113,6 +146,8 @@ def test_a_users_task_learns_and_is_a_row():
         ("task", "gym", "env goes with the task gym"),
         ("task", "support.own:Fourier", "subclass of dpppo.EpisodeTask"),
         ("task", "support.own:NoFeatures", "needs `features`"),
+        ("task", "support.own:OwnConstructor", "can't be made from the run's config"),
+        ("network", "support.own:SmallBatchesOnly", r"RuntimeError at own.py:\d+"),
         ("task", "support.own:NoGenerator", "must yield"),
         ("task", "support.own:WrongRows", r"yielded \[4, 1\], and must yield \[rows, 3\]"),
         ("task", "support.own:OverBudget", "AP 0 sends more than ap_power_w"),
@@ -140,7 +175,7 @@ def test_a_file_here_trains_and_is_then_imported_only_where_allowed(cluster):
         workers=1,
         **own_code,
     )
-    assert "your reward" in result.summary.columns and str(Path.cwd()) not in sys.path
+    assert "your reward" in result.summary.columns
     Path("imported").unlink()
     assert "add it to allow_modules" in command("allocate", "in.npz", "--policy", "run").stderr
     for use in (dpppo.Policy.load, lambda run: dpppo.evaluate("cell", policy=run)):

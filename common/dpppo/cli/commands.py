@@ -102,6 +102,7 @@ def allocate(
     for note in survey.notes:
         progress.note(note)
 
+    from dpppo.core.watch import Watch, interruptibly
     from dpppo.files import results
     from dpppo.solvers.allocation import make_plan
     from dpppo.solvers.baselines.optimal import exactness
@@ -111,7 +112,9 @@ def allocate(
     actor = Policy.load(policy, allow_modules) if policy else None
     plan = make_plan(method, policy=actor, refine=refine, kicks=kicks, time_limit_s=time_limit, seed=seed or 0)
     progress.warn_if_compiling()
-    allocations = progress.allocate_on_all_cores(plan, survey.snapshots)
+    watches = [Watch() for _ in survey.snapshots]
+    with showing_progress("Allocating", lambda: sum(watch.share_done for watch in watches) / len(watches)):
+        allocations = interruptibly(lambda: plan.solve_all(survey.snapshots, watches), watches)
     if plan.method == "optimal":
         progress.note(exactness(survey.snapshots[0]))
     if out:

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import os
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from dpppo.core.table import printable
 
 if TYPE_CHECKING:
-    from dpppo.radio.result import Allocation
-    from dpppo.radio.snapshot import Snapshot
     from dpppo.settings.fields import Settings
-    from dpppo.solvers.allocation import Plan
 
 QUIET_S = 2.0
 _ON_A_TERMINAL_EVERY_S, _IN_A_LOG_EVERY_S = 0.5, 5.0
@@ -58,21 +53,6 @@ def warn_if_compiling() -> None:
 
     if not is_cached(finish):
         note("Compiling the solver for this machine. It takes half a minute, and only this once.")
-
-
-def allocate_on_all_cores(plan: Plan, snapshots: list[Snapshot]) -> list[Allocation]:
-    """The solvers release the interpreter's lock."""
-    from dpppo.core.watch import Watch, interruptibly
-
-    watches = [Watch() for _ in snapshots]
-
-    def solve_all() -> list[Allocation]:
-        first = plan.solve(snapshots[0], watches[0])  # alone, as it may have to compile
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            return [first, *pool.map(plan.solve, snapshots[1:], watches[1:])]
-
-    with showing_progress("Allocating", lambda: sum(watch.share_done for watch in watches) / len(watches)):
-        return interruptibly(solve_all, watches)
 
 
 @contextmanager

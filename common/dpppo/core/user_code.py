@@ -40,23 +40,18 @@ def require_allowed(modules: Iterable[str], allowed: Collection[str], asker: str
 
 def load(reference: str, kind: str) -> Any:
     module_name, _, name = reference.partition(":")
-    with blamed(f"The {kind} {reference} can't be loaded"), importing_from_here():
+    import_from_here()
+    with blamed(f"The {kind} {reference} can't be loaded"):
         module = importlib.import_module(module_name)
     if not callable(found := getattr(module, name, None)):
         raise InputError(f"The {kind} {reference} can't be loaded: {module!r} has no class or function {name!r}.")
     return found
 
 
-@contextmanager
-def importing_from_here() -> Iterator[None]:
+def import_from_here() -> None:
     """The working folder comes last, so that no file there can stand in for an installed module."""
-    place, here = len(sys.path), str(Path.cwd())
-    sys.path.append(here)
-    try:
-        yield
-    finally:
-        if here in sys.path[place:]:  # the module may have changed the path itself
-            del sys.path[sys.path.index(here, place)]
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
 
 
 @contextmanager

@@ -23,7 +23,7 @@ from dpppo.radio.rates import score
 from dpppo.radio.result import Allocation
 from dpppo.radio.reward import Reward, load_reward
 from dpppo.radio.snapshot import Snapshot
-from dpppo.settings.fields import OUR_TASKS, Trusting
+from dpppo.settings.fields import OUR_TASKS, CodeNames, Trusting
 from dpppo.settings.gathering import flatten, validated
 from dpppo.solvers.allocation import PolicySource, allocate, as_policy, run_solver
 from dpppo.solvers.baselines.oma import oma
@@ -62,7 +62,8 @@ def evaluate(
     else:
         scenario = {key: value for key, value in flatten(settings).items() if key not in own}
         cases, seed = Cases(given_snapshots(source, snapshots, scenario), []), seed or 0
-    actor, reward = as_policy(policy, validated(Trusting, own).allow_modules), own.get("reward")
+    named = validated(CodeNames, {key: own.get(key) for key in ("task", "network")}).modules  # by the user's own config
+    actor, reward = as_policy(policy, (*named, *validated(Trusting, own).allow_modules)), own.get("reward")
     comparison = compare(cases, actor, seed, methods, allocators, on_progress, load_reward(reward))
     record = {"seed": seed, "snapshots": len(cases.snapshots), "scenario": scenario, "policy": actor.id}
     return replace(comparison, settings=record | ({"reward": getattr(reward, "__name__", reward)} if reward else {}))

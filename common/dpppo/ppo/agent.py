@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dpppo.core import user_code
 from dpppo.core.arrays import Floats32, Ints
 from dpppo.ppo.batch import Batch, first_rows
 from dpppo.ppo.distributions import Terms, distribution_of
@@ -119,10 +120,12 @@ class Agent:
         return outputs
 
     def _run(self, network: nn.Module, inputs: Floats32) -> Tensor:
-        # A user's network gets a copy, which it may change in place.
-        values = self._tensor(inputs.copy() if self.spec.network else inputs)
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self.bfloat16):
-            outputs: Tensor = network(values)
+            if self.spec.network:
+                with user_code.blamed(f"The network {self.spec.network} failed"):
+                    outputs: Tensor = network(self._tensor(inputs.copy()))  # it may change them in place
+            else:
+                outputs = network(self._tensor(inputs))
         return outputs.float()
 
     def _tensor(self, array: Any) -> Tensor:

@@ -72,10 +72,18 @@ def _replacing(folder: Path, chart: str, settings: Mapping[str, Any], force: boo
 def sweep_table(key: str, comparisons: Mapping[Any, Comparison]) -> Table:
     methods = _common_methods(comparisons)
     rows = [[method, *(one.mean(method).text(1e-6, ",.3f") for one in comparisons.values())] for method in methods]
+    if _has_reward(comparisons):
+        for method in methods:
+            rewards = (one.mean(method, "reward").text(1, ",.5g") for one in comparisons.values())
+            rows.append([f"{method}: your reward", *rewards])
     first, *others = (one.cases.notes for one in comparisons.values())
     notes = [note for note in first if all(note in other for other in others)]
     notes.append("Score in Mbit/s. ± is half of its 95% interval, where there are several snapshots.")
     return Table(["method", *(f"{key}\n{value}" for value in comparisons)], rows, notes)
+
+
+def _has_reward(comparisons: Mapping[Any, Comparison]) -> bool:
+    return all(comparison.reward for comparison in comparisons.values())
 
 
 def _common_methods(comparisons: Mapping[Any, Comparison]) -> list[str]:
@@ -119,7 +127,8 @@ def _sweep_figure(key: str, comparisons: Mapping[Any, Comparison]) -> Figure:
     figure, panels = new_figure(f"Results against {key}", 2, 2, height_in=2.9)
     numeric = all(isinstance(value, int | float) for value in comparisons)
     places: list[Any] = [value if numeric else plain(value) for value in comparisons]
-    for panel, (name, scale, label) in zip(panels, _SWEPT, strict=True):
+    shown = (("reward", 1, "your reward"), *_SWEPT[1:]) if _has_reward(comparisons) else _SWEPT
+    for panel, (name, scale, label) in zip(panels, shown, strict=True):
         for method in _common_methods(comparisons):
             mean, margin = np.array([one.mean(method, name) for one in comparisons.values()]).T * scale
             line = ".--" if method == BASELINE else ".-"  # a method that ties with it shows through

@@ -18,7 +18,7 @@ _GYM = {
 }
 _3GPP = {"association": "strongest", "channel_bandwidth_hz": 1e6, "noise_figure_db": 7, "min_users_per_channel": 1}
 # Small networks allocate as well as the paper's 4 × 128, in two thirds of the time.
-_SMALL = {
+SMALL_NETWORKS = {
     "actor_hidden": (64, 64),
     "critic_hidden": (64, 64),
     "actor_lr": 2e-3,
@@ -27,22 +27,11 @@ _SMALL = {
 }
 
 _CELL = {"aps": 1, "users_per_ap": 8, "channels": 4, "max_users_per_channel": 2}
-# The task `assign` trains with these, whatever the scenario. Without so large a bonus for entropy, the agent settles
-# on serving the strong users first, and never learns to leave a good channel for the last and weakest.
-ASSIGN_TRAINING = _SMALL | {
-    "iterations": 220,
-    "batch_steps": 8192,
-    "horizon": 16,
-    "epochs": 2,
-    "gae_lambda": 0.7,
-    "entropy_coef": 0.4,
-    "variety": "off",
-}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "hetnet": {},
     "cell": _CELL | {"horizon": 12, "iterations": 60},
-    "assign": _CELL | ASSIGN_TRAINING | {"task": "assign"},
+    "assign": _CELL | {"task": "assign"},
     "paper": {
         "aps": 1,
         "users_per_ap": 200,
@@ -67,8 +56,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "uma": _3GPP | {"path_loss": "uma", "ap_spacing_m": 500, "min_distance_m": 35, "max_distance_m": 280},
     "umi": _3GPP
     | {"path_loss": "umi", "ap_spacing_m": 200, "min_distance_m": 10, "max_distance_m": 110, "ap_power_w": 2},
-    "wide": _SMALL | {"variety": "wide", "iterations": 600, "batch_steps": 21504},
-    "local": _SMALL | {"view": "local", "iterations": 500},
+    "wide": SMALL_NETWORKS | {"variety": "wide", "iterations": 600, "batch_steps": 21504},
+    "local": SMALL_NETWORKS | {"view": "local", "iterations": 500},
     "gym": _GYM | {"env": "CartPole-v1"},
     "throughput": _GYM
     | {"env": "CartPole-v1", "horizon": 64, "epochs": 4, "minibatches": 4, "preempt_percent": 100, "actor_lr": 2.5e-4},

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -87,6 +89,12 @@ class Plan:
         allocation = self._solve(snapshot, watch)
         watch.finished = True
         return allocation
+
+    def solve_all(self, snapshots: Sequence[Snapshot], watches: Sequence[Watch]) -> list[Allocation]:
+        """On all cores, since the kernels release the interpreter's lock."""
+        first = self.solve(snapshots[0], watches[0])  # alone, as it may have to compile
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return [first, *pool.map(self.solve, snapshots[1:], watches[1:])]
 
     def _solve(self, snapshot: Snapshot, watch: Watch) -> Allocation:
         rng = generator(self.seed, Stream.SOLVE)

@@ -12,7 +12,7 @@ from dpppo.ppo.policy import Policy
 from dpppo.settings.fields import CodeNames, RunConfig, Settings, Trusting
 from dpppo.settings.gathering import CONFIG_NAME, flatten, from_environment, gather, read_config, validated
 from dpppo.settings.presets import FORMER_VALUES, PRESETS
-from dpppo.training.tasks import task_class
+from dpppo.training.tasks import task_class, task_defaults
 
 
 def load_settings(source: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
@@ -20,7 +20,7 @@ def load_settings(source: str | Path | None = None, overrides: Mapping[str, Any]
     preset, given = gather(source, overrides or {})
     names = validated(CodeNames, PRESETS[preset] | given)
     task = task_class(names.task_name)
-    values = {**PRESETS[preset], **task.defaults, **_kept_by_the_run(preset, given), **given}
+    values = {**PRESETS[preset], **task_defaults(task), **_kept_by_the_run(preset, given), **given}
     scenario = {key: values.pop(key) for key in list(values) if key not in Settings.model_fields}
     for key in scenario:
         if key not in task.scenario_keys():

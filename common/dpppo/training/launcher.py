@@ -77,6 +77,7 @@ def run_locally(settings: Settings, source: str | Path | None, on_iteration: Cal
         config.write_text(tomli_w.dumps(config_values(settings.run)), encoding="utf-8")
         own = {"token": secrets.token_hex(32), "stop_on_eof": True}
         serving = own | {"listen": "127.0.0.1:0", "min_workers": settings.workers} | _chosen(settings, _SERVER_KEYS)
+        serving["allow_modules"] = ",".join(settings.allow_modules)  # for an init_policy
         server = stack.enter_context(_child(["dpppo_server", str(config)], serving, scratch / "server.err", printed))
         address = _await_address(server, _GrowingFile(printed))
         metrics = _GrowingFile(folder.metrics, offset=folder.metrics.stat().st_size)

@@ -48,5 +48,7 @@ def own_answer(snapshot: Snapshot, policy: Policy, rng: np.random.Generator, wat
         watch.planned_turns = (1 + policy.config["scenario"]["allocation_laps"]) * solution.cells
         play_episode(solution, policy)
         return solution.allocation()
-    allocation = user_code.load(task, "task")(RunConfig.model_validate(policy.config)).allocate(snapshot, policy)
+    config = RunConfig.model_validate(policy.config | {"reward": None})  # its module is neither needed nor allowed
+    with user_code.blamed(f"The task {task} can't allocate"):
+        allocation = user_code.load(task, "task")(config).allocate(snapshot, policy)
     return allocation.channel, allocation.power_w

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pkgutil
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
@@ -77,14 +78,23 @@ class Task(Protocol):
 
 def task_class(name: str) -> type[Task]:
     """Ours are named in the same way as a user's, and only the one in use is imported."""
-    found: type[Task] = user_code.load(_OURS.get(name, name), "task")
+    found: type[Task] = pkgutil.resolve_name(_OURS[name]) if name in _OURS else user_code.load(name, "task")
     if missing := [member for member in ("defaults", "model_spec", "environments") if not hasattr(found, member)]:
         raise InputError(f"The task {name} has no `{missing[0]}`: make it a subclass of dpppo.EpisodeTask.")
     return found
 
 
 def load_task(config: RunConfig) -> Task:
-    return task_class(config.task_name)(config)
+    task = task_class(config.task_name)
+    if config.task_name in _OURS:
+        return task(config)
+    with user_code.blamed(f"The task {config.task} can't be made from the run's config"):
+        return task(config)
+
+
+def task_defaults(task: type[Task]) -> dict[str, Any]:
+    """A subclass adds to those of its bases."""
+    return {key: value for base in reversed(task.__mro__) for key, value in vars(base).get("defaults", {}).items()}
 
 
 def networks_for(task: Task, config: RunConfig) -> ModelSpec:

@@ -7,14 +7,23 @@ from functools import partial
 import numpy as np
 
 from dpppo.ppo.spec import ModelSpec
-from dpppo.settings.presets import ASSIGN_TRAINING
+from dpppo.settings.presets import SMALL_NETWORKS
 from dpppo.solvers.learned.assign_features import FEATURES, SEEN
 from dpppo.training.tasks import Environments
 from dpppo.training.tasks.radio import RadioTask
 
 
 class AssignTask(RadioTask):
-    defaults = ASSIGN_TRAINING
+    defaults = SMALL_NETWORKS | {
+        "iterations": 220,
+        "batch_steps": 8192,
+        "horizon": 16,
+        "epochs": 2,
+        "gae_lambda": 0.7,
+        # With less, the agent settles early, and never learns to leave a good channel for the last and weakest user.
+        "entropy_coef": 0.4,
+        "variety": "off",
+    }
 
     def model_spec(self) -> ModelSpec:
         return ModelSpec(

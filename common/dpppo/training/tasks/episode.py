@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Generator, Mapping
 from typing import Any, ClassVar, Literal
 
@@ -88,7 +89,7 @@ class _Play:
         self._failed = f"The episode of {type(task).__name__} failed"
         self.allocation: Allocation | None = None
         with user_code.blamed(self._failed):
-            self._episode = task.episode(snapshot)
+            self._episode = copy.copy(task).episode(snapshot)  # so that it may keep its state on `self`
             if not isinstance(self._episode, Generator):
                 raise InputError("It must yield the rows of each decision.")
             self._resume(None)

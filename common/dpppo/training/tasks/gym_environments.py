@@ -13,7 +13,7 @@ from gymnasium import spaces
 
 from dpppo.core.arrays import Floats
 from dpppo.core.errors import InputError
-from dpppo.core.user_code import FAULTS, failure, importing_from_here, one_line
+from dpppo.core.user_code import FAULTS, failure, import_from_here, one_line
 from dpppo.settings.fields import RunConfig
 from dpppo.training.tasks import Observations, Transition
 from dpppo.training.tasks.gym_actions import Actions
@@ -95,9 +95,10 @@ class GymEnvironments:
 
 
 def make(config: RunConfig) -> Env:
+    if config.modules:
+        import_from_here()
     try:
-        with importing_from_here():
-            return gymnasium.make(str(config.env), disable_env_checker=True, **deepcopy(config.env_args))
+        return gymnasium.make(str(config.env), disable_env_checker=True, **deepcopy(config.env_args))
     except FAULTS as error:
         raise failure(f"Gymnasium can't make {config.env!r}", error, _ADVICE) from None
 
