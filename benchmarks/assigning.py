@@ -17,11 +17,12 @@ import dpppo
 SECONDS, SEEDS = 100, range(3)
 DQN = {"gamma": 1.0, "batch_size": 128, "train_freq": 2, "target_update_interval": 1000, "exploration_fraction": 0.3}
 PPO = {"gamma": 1.0, "n_steps": 128, "batch_size": 256, "n_epochs": 4, "gae_lambda": 0.7}
+SHAPES_AND_RATES = [{"by_channel": shape, "learning_rate": rate} for shape in (False, True) for rate in (3e-4, 1e-3)]
 CANDIDATES = {
-    "DQN": [DQN | {"learning_rate": rate, "n_steps": steps} for rate in (3e-4, 1e-3, 3e-3) for steps in (1, 4)],
-    "PPO": [PPO | {"learning_rate": rate, "ent_coef": bonus} for rate in (3e-4, 1e-3, 3e-3) for bonus in (0, 0.03)],
+    "DQN": [DQN | common | {"n_steps": steps} for common in SHAPES_AND_RATES for steps in (4, 8)],
+    "PPO": [PPO | common | {"ent_coef": bonus} for common in SHAPES_AND_RATES for bonus in (0.03, 0.3)],
 }
-TUNED = {"DQN": CANDIDATES["DQN"][0], "PPO": CANDIDATES["PPO"][0]}
+TUNED = {"DQN": CANDIDATES["DQN"][7], "PPO": CANDIDATES["PPO"][0]}
 
 
 def peer(algorithm, settings, seed, seconds, snapshots):

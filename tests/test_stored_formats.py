@@ -42,7 +42,7 @@ def test_a_run_with_its_config_checkpoint_and_policy():
     assert [row["iteration"] for row in dpppo.train("run/config.toml", out="run", iterations=3).metrics] == [1, 2, 3]
 
 
-@pytest.mark.parametrize(("name", "expected_bps"), [("assign", 1402217), ("own_network", 1427085)])
+@pytest.mark.parametrize(("name", "expected_bps"), [("assign", 1402217), ("own_network", 1120209)])
 def test_policies_of_version_2_allocate_as_they_did(name, expected_bps):
     policy = dpppo.Policy.load(V1.parent / f"v2/{name}.safetensors", ["support.own"])
     snapshots = dpppo.load(V1 / "snapshots.npz").snapshots

@@ -12,7 +12,7 @@ def stock(inputs, outputs):
 
 
 class Fourier(torch.nn.Module):
-    """It has a random buffer, dropout, a frozen parameter and an unused one."""
+    """It has a random buffer, dropout, a frozen parameter and an unused one. A stored fixture depends on its shape."""
 
     def __init__(self, inputs, outputs):
         super().__init__()

@@ -79,7 +79,7 @@ def training_progress(settings: Settings) -> Iterator[Callable[[dict[str, Any]],
             "steps_per_second": "{:,.0f} steps/s",
             "episode_return": "return {:.4g}",
             "eval_jra_ratio": "{:.3f} × jra",
-            "eval_reward": "reward {:.4g}",
+            "eval_reward": "reward {:,.6g}",
         }
         text = ", ".join(form.format(latest[key]) for key, form in parts.items() if key in latest)
         last = row["iteration"] == settings.iterations

@@ -110,7 +110,7 @@ class Comparison:
         if self.reward:
             columns.insert(1, "your reward")
             for row, method in zip(rows, self.allocations, strict=True):
-                row.insert(1, f"{self.mean(method, 'reward').mean:,.5g}")
+                row.insert(1, f"{self.mean(method, 'reward').mean:,.7g}")
         return Table(columns, rows, [*self.cases.notes, *self.notes, *self._what_training_adds()])
 
     def fairness_table(self) -> Table:
@@ -133,7 +133,7 @@ class Comparison:
         if not {"policy", self.began_as} <= self.allocations.keys():
             return []
         if self.reward:
-            gain = self.difference("policy", self.began_as, "reward").text(1, "+,.4g")
+            gain = self.difference("policy", self.began_as, "reward").text(1, "+,.6g")
             return [f"Training adds {gain} to your reward for the policy that it began from ({self.began_as})."]
         gain = self.difference("policy", self.began_as).text(1e-6, "+,.3f")
         return [f"Training adds {gain} Mbit/s to the score of the policy that it began from ({self.began_as})."]

@@ -74,7 +74,7 @@ def sweep_table(key: str, comparisons: Mapping[Any, Comparison]) -> Table:
     rows = [[method, *(one.mean(method).text(1e-6, ",.3f") for one in comparisons.values())] for method in methods]
     if _has_reward(comparisons):
         for method in methods:
-            rewards = (one.mean(method, "reward").text(1, ",.5g") for one in comparisons.values())
+            rewards = (one.mean(method, "reward").text(1, ",.6g") for one in comparisons.values())
             rows.append([f"{method}: your reward", *rewards])
     first, *others = (one.cases.notes for one in comparisons.values())
     notes = [note for note in first if all(note in other for other in others)]

@@ -44,7 +44,7 @@ RULES = record_type(
     mixed_weights=np.bool_,
     plain=np.bool_,  # NOMA, no user cap and no mixed weights: one user takes all of a channel's spare power
     has_faint_noise=np.bool_,
-    power_has_a_price=np.bool_,  # sending less than the budget can pay
+    price_unit=float,  # the price that a policy's action multiplies, or 0 if sending less than the budget can't pay
 )
 OUTCOME = record_type(score=float, served=np.int64, min_utility=float)
 USER = record_type(
@@ -180,7 +180,7 @@ def build(snapshots: Sequence[Snapshot], orthogonal: bool = False, watch: Watch 
         rules["nats_per_value"], rules["fairness_weight"] = nats_per_value, s.fairness_weight / nats_per_value
         rules["outage_penalty"] = penalty
         rules["admission_value"] = max(penalty, 1 - s.sum_weight / (s.sum_weight + s.fairness_weight / users))
-        rules["power_has_a_price"] = coupled
+        rules["price_unit"] = 1.0 if coupled else 0.0
         rules["headroom"] = 1.002 if coupled else 1.0
         rules["rounding_margin"] = 1 + (5e-7 if coupled else 1e-11)  # cross gains are single precision
         rules["orthogonal"], rules["mixed_weights"] = orthogonal, mixed_weights

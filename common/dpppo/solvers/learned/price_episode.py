@@ -25,8 +25,8 @@ def _set_prices(net: Network, a: int, action: Floats32) -> None:
     for h, channel in enumerate(net.channels[a]):
         factor = math.exp(min(max(action[h, 0], -ACTION_LIMIT), ACTION_LIMIT))
         channel.charge = scale * min(max(action[h, 1], -ACTION_LIMIT), ACTION_LIMIT)
-        if net.rules.power_has_a_price:
-            channel.price = scale * factor
+        if net.rules.price_unit > 0:
+            channel.price = net.rules.price_unit * scale * factor
         else:  # with no one to harm and only the score to raise, prices steer the matching alone
             channel.markup = factor
 

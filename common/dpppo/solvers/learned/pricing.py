@@ -20,13 +20,17 @@ from dpppo.solvers.learned.price_episode import advance, play
 from dpppo.solvers.learned.price_features import ACTIONS
 from dpppo.solvers.learned.price_observation import ROW
 
+# At a price of 1 an AP spends its whole budget, so small changes would never show a policy what saving power earns.
+OWN_REWARD_PRICE = 3.0
+
 
 def play_episode(solution: Solution, policy: Policy, laps: int | None = None) -> None:
     """Leaves the state with the best score. If the policy was trained on another reward, it leaves the last state."""
     steps = (laps or policy.config["scenario"]["allocation_laps"]) * solution.cells
     noise = solution.rng.standard_normal((steps, solution.channels, len(ACTIONS)), np.float32)
     seen, own_reward = np.zeros(solution.channels, ROW), bool(policy.config.get("reward"))
-    solution.working.rules["power_has_a_price"] |= own_reward
+    if own_reward:
+        solution.working.rules["price_unit"] = OWN_REWARD_PRICE
     if policy.spec.network:
         _play_from_python(solution, policy, noise)
     else:
@@ -56,7 +60,8 @@ class PriceEpisodes:
 
     def __init__(self, snapshots: Sequence[Snapshot], laps: int, reward: Reward | None = None) -> None:
         self._snapshots, self._reward, self._networks = snapshots, reward, build(snapshots)
-        self._networks.rules["power_has_a_price"] |= reward is not None
+        if reward:
+            self._networks.rules["price_unit"] = OWN_REWARD_PRICE
         self._bests = fork(self._networks)
         self.count, self._cells, channels = self._networks.channels.shape
         self._step, self._steps = -self._cells, laps * self._cells
