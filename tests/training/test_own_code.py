@@ -82,9 +82,10 @@ def test_init_policy_brings_its_network_only_where_allowed(fourier):
 
 @pytest.mark.parametrize("scenario", [{"aps": 1}, {"aps": 3}], ids=str)
 def test_a_users_reward_is_learned_and_is_a_column(scenario):
-    policy, _, _ = train(None, 15, "cell", reward="support.own:efficiency", laps=2, **scenario, **QUICK)
+    short_episodes = {"laps": 2, "horizon": 6, "batch_steps": 800 * scenario["aps"]}
+    policy, _, _ = train(None, 12, "cell", reward="support.own:efficiency", **short_episodes, **scenario, **QUICK)
     earned = means(policy, "reward", reward=own.efficiency, **scenario)
-    assert earned["policy"] > 1.05 * earned["untrained"] > 1.05 * earned["jra"]
+    assert earned["policy"] > 1.1 * earned["untrained"] > 1.1 * earned["jra"]
     assert "your reward" in str(dpppo.evaluate("cell", snapshots=2, methods=[], reward="support.own:efficiency"))
 
 

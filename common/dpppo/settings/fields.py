@@ -91,7 +91,7 @@ class RunConfig(CodeNames):
 
     iterations: int = Field(300, ge=1, description="The run ends after this many iterations in all.")
     max_seconds: float | None = Field(None, gt=0, description="Or after training for this long since it was started.")
-    env_args: EnvArgs = Field({}, description="Keyword arguments of that environment, such as max_episode_steps.")
+    env_args: EnvArgs = Field({}, description="Keyword arguments of `env`, such as max_episode_steps.")
     init_policy: str | None = Field(None, description="Start from this policy: a file, a run folder or `shipped`.")
 
     batch_steps: int = Field(10752, ge=1, le=10**7, description="Steps in an iteration, shared among the workers.")
