@@ -50,7 +50,8 @@ def test_real_sites():
 
 
 def test_the_policy_of_make_train():
-    policy = dpppo.train("hetnet", out="run").policy
+    """With fewer iterations than its 100 s hold on a slow machine."""
+    policy = dpppo.train("hetnet", out="run", iterations=100).policy
     per_cell = np.genfromtxt(DATA / "hetnet.reference.csv", delimiter=",", names=True)["per_cell_bps"].mean()
     assert mean_score("hetnet", policy=policy) >= max(
         1.12 * per_cell, 1.03 * mean_score("hetnet", policy=policy.untrained())

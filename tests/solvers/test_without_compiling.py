@@ -22,6 +22,7 @@ print(json.dumps([*scores, dpppo.evaluate(one, methods=["oma"]).mean("oma").mean
 """
 
 
+@pytest.mark.slow
 def test_the_solvers_give_the_same_scores_as_plain_python():
     compiled, plain = (
         json.loads(

@@ -143,6 +143,7 @@ def test_a_finished_run_stays_finished(cluster):
     assert cluster.run.read_metrics() == rows and cluster.status().iteration == len(rows) and idle.poll() is None
 
 
+@pytest.mark.slow
 def test_a_model_past_grpcs_default_message_limit_trains(cluster):
     cluster.server(actor_hidden="1200,1200")
     cluster.worker()
@@ -150,6 +151,7 @@ def test_a_model_past_grpcs_default_message_limit_trains(cluster):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_train_leaves_no_process_behind(cluster, ending):
     train = cluster.start(["dpppo", "train", "--out", cluster.run.path, *as_flags(TINY)])
     cluster.advances(workers=2)

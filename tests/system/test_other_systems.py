@@ -56,7 +56,8 @@ def test_on_windows_ctrl_c_reaches_only_the_launcher_and_the_run_saves_and_resum
 
     train = start_training(cluster, iterations=len(cluster.run.read_metrics()) + 2)
     assert train.wait(120) == 0, train.said()
-    assert cluster.run.report.exists() and not list((cluster.folder / "temporary").iterdir())
+    left = [path for path in (cluster.folder / "temporary").rglob("*") if not path.name.startswith("torchinductor")]
+    assert cluster.run.report.exists() and not left, "only the empty folder that PyTorch makes for its own cache"
 
 
 def test_on_windows_the_children_of_a_killed_launcher_save_and_end(cluster):

@@ -65,6 +65,7 @@ def test_a_worker_imports_only_what_its_operator_allowed(cluster):
     assert worker.wait(60) == 1 and "add it to allow_modules" in worker.said()
 
 
+@pytest.mark.slow
 def test_text_reaches_an_environment_only_where_the_operator_allowed(cluster):
     cluster.server(env="FrozenLake-v1", env_args="map_name=8x8")
     worker = cluster.worker()

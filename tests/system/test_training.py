@@ -72,6 +72,7 @@ def test_at_60_percent_the_slow_worker_is_preempted_and_its_part_is_used(cluster
     assert rows[0]["critic_loss"] > 50, "only the slow worker has rewards this large"
 
 
+@pytest.mark.slow
 def test_at_100_percent_everyone_waits_for_it(cluster):
     rows = run_with_a_straggler(cluster, preempt_percent=100)
     assert [(row["preempted"], row["steps"]) for row in rows] == [(0, 60)]
