@@ -31,8 +31,8 @@ spec:
           readinessProbe: {tcpSocket: {port: metrics}, periodSeconds: 10}
           livenessProbe: {httpGet: {path: /metrics, port: metrics}, periodSeconds: 30, timeoutSeconds: 20}
           resources:
-            requests: {cpu: 500m, memory: 512Mi} # a new worker peaks at 486 MiB, while it compiles
-            limits: {cpu: "1", memory: 768Mi}
+            requests: {cpu: 500m, memory: 704Mi} # a new worker peaks at 660 MiB, while it compiles
+            limits: {cpu: "1", memory: 1Gi}
           volumeMounts:
             - {name: token, mountPath: /secrets, readOnly: true}
             - {name: scratch, mountPath: /cache, subPath: cache}
