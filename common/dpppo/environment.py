@@ -54,9 +54,12 @@ class _RadioEnv(gymnasium.Env[Floats32, Any]):
         if "seed" in flatten(settings):
             raise InputError("seed is not a setting of the environment: give it to reset.")
         self._reward = load_reward(self._values.get("reward"))
-        self._channels = (self._source if isinstance(self._source, Scenario) else self._source[0]).channels
-        for snapshot in self._source if isinstance(self._source, list) else []:
-            self._require_fit(snapshot)
+        if isinstance(self._source, Scenario):
+            self._channels = self._source.channels
+        else:
+            self._channels = self._source[0].channels
+            for snapshot in self._source:
+                self._require_fit(snapshot)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

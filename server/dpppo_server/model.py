@@ -51,9 +51,10 @@ class Model:
 
     def _start_from(self, policy: Policy, config: RunConfig) -> None:
         ours, theirs = self.spec, policy.spec
-        trained_on = RunConfig.model_validate(policy.config).task_name
-        if trained_on != config.task_name and {trained_on, config.task_name} <= set(OUR_TASKS):
-            raise InputError(f"init_policy was trained on the task {trained_on}, and this run's is {config.task_name}.")
+        if policy.task != config.task_name and {policy.task, config.task_name} <= set(OUR_TASKS):
+            raise InputError(
+                f"init_policy was trained on the task {policy.task}, and this run's is {config.task_name}."
+            )
         if (theirs.network, theirs.network_sizes) != (ours.network, ours.network_sizes):
             raise InputError(f"init_policy has another network than this run: {theirs.network or 'the stock one'}.")
         if (theirs.actor_widths, theirs.features) != (ours.actor_widths, ours.features):

@@ -28,7 +28,6 @@ from dpppo.settings.gathering import flatten, validated
 from dpppo.solvers.allocation import PolicySource, allocate, as_policy, run_solver
 from dpppo.solvers.baselines.oma import oma
 from dpppo.solvers.baselines.optimal import exactness, why_not_optimal
-from dpppo.solvers.learned.policies import task_of
 
 Allocator = Callable[[Snapshot], tuple[ArrayLike, ArrayLike]]
 Runner = Callable[[Snapshot], Allocation]
@@ -119,7 +118,7 @@ def compare(
         name: partial(_run_allocator, name, allocator) for name, allocator in (allocators or {}).items()
     }
     compared = own | {name: runners[name] for name in chosen}
-    warm_up = _WARM_UP if task_of(policy) in OUR_TASKS else cases.snapshots[0]  # a user's task may need its own kind
+    warm_up = _WARM_UP if policy.task in OUR_TASKS else cases.snapshots[0]  # a user's task may need its own kind
     interruptibly(lambda: [runners[name](warm_up) for name in chosen])
     allocations: dict[str, list[Allocation]] = {name: [] for name in compared}
     seconds: dict[str, list[float]] = {name: [] for name in compared}

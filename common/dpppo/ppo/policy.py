@@ -16,7 +16,7 @@ from dpppo.core.user_code import modules_of, require_allowed
 from dpppo.ppo.first_weights import initial_parameters
 from dpppo.ppo.moments import Reals
 from dpppo.ppo.spec import ModelSpec, layers
-from dpppo.settings.fields import Trusting
+from dpppo.settings.fields import CodeNames, Trusting
 from dpppo.settings.gathering import from_environment, validated
 
 if TYPE_CHECKING:
@@ -95,6 +95,11 @@ class Policy:
     def untrained(self) -> Policy:
         """The same network with the first weights of a run that has no `init_policy`."""
         return replace(self, actor=initial_parameters(self.spec, self.config["seed"])[: len(self.actor)], env_steps=0)
+
+    @cached_property
+    def task(self) -> str:
+        """The name of the task that it was trained on."""
+        return CodeNames.model_validate(self.config).task_name
 
     @cached_property
     def id(self) -> str:

@@ -19,12 +19,8 @@ from dpppo.solvers.learned.pricing import play_episode
 _FEATURES = {"price": price_features.FEATURES, "assign": assign_features.FEATURES}
 
 
-def task_of(policy: Policy) -> str:
-    return "gym" if policy.config["env"] else policy.config.get("task") or "price"
-
-
 def require_allocator(policy: Policy) -> None:
-    task = task_of(policy)
+    task = policy.task
     if task not in OUR_TASKS:
         if not hasattr(user_code.load(task, "task"), "allocate"):
             raise InputError(f"This policy was trained on the task {task}, which has no method `allocate`.")
@@ -36,11 +32,11 @@ def require_allocator(policy: Policy) -> None:
 
 def prices_for_the_score(policy: Policy) -> bool:
     """Such a policy's episode is one stage of the solver. Any other policy's answer stands as it is."""
-    return task_of(policy) == "price" and not policy.config.get("reward")
+    return policy.task == "price" and not policy.config.get("reward")
 
 
 def own_answer(snapshot: Snapshot, policy: Policy, rng: np.random.Generator, watch: Watch) -> tuple[Ints, Floats]:
-    task = task_of(policy)
+    task = policy.task
     if task == "assign":
         return assign(snapshot, policy, watch)
     if task == "price":
