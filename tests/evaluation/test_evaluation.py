@@ -18,7 +18,9 @@ def test_intervals_are_paired_and_count_a_drop_once():
 
 
 def test_fairness_and_energy_by_hand():
-    figures = figures_of(dpppo.Allocation(np.array([0, 0, -1]), np.array([1.0, 3, 0]), np.array([30.0, 10, 0]), 0))
+    figures = figures_of(
+        dpppo.Allocation(np.array([0, 0, -1]), np.array([1.0, 3, 0]), np.array([30.0, 10, 0]), 0, None, None)
+    )
     assert [figures[key] for key in ("jain_index", "p5_rate_bps", "bits_per_joule", "min_rate_bps")] == pytest.approx(
         [1600 / 3000, 1, 10, 10]
     )

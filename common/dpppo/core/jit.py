@@ -21,7 +21,8 @@ _FAST = {"cache": True, "error_model": "numpy", "fastmath": _FAST_MATH, "no_cfun
 @cache
 def _source_digest() -> str:
     package = Path(__file__).parents[1]
-    sources = sorted(path for folder in ("radio", "solvers") for path in (package / folder).rglob("*.py"))
+    sources = [package / "radio" / name for name in ("alone.py", "link.py", "rates.py")]
+    sources += sorted((package / "solvers").rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]
 
 

@@ -47,8 +47,9 @@ def stack_snapshots(path: Path, snapshots: Iterator[Snapshot], count: int) -> Ar
             values[key][i] = getattr(snapshot, key)
     for key in ("ap_power_w", "min_rate_bps"):
         values[key] = values[key] if np.ptp(values[key]) else values[key][0]
-    if values["user_power_w"] == math.inf:
-        del values["user_power_w"]
+    for key in ("user_power_w", "max_sinr_db"):
+        if values[key] == math.inf:
+            del values[key]
     return values | {"format_version": FORMAT_VERSION}
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -42,9 +41,8 @@ def sizes(snapshot: Snapshot) -> str:
 
 def describe(snapshots: Sequence[Snapshot], user_names: Sequence[Sequence[str]], given: Collection[str]) -> list[str]:
     """The defaults that were assumed for the keys not `given`, and the users that no method can serve."""
-    defaults = inspect.signature(Snapshot).parameters
-    assumed = [f"{key} = {defaults[key].default}" for key in SCALAR_KEYS if key not in given]
-    notes = [f"Assumed {', '.join(assumed).replace('None', 'none')}."] if assumed else []
+    assumed = [f"{key} = {np.max(getattr(snapshots[0], key)):g}" for key in SCALAR_KEYS if key not in given]
+    notes = [f"Assumed {', '.join(assumed).replace('= inf', '= none')}."] if assumed else []
     unheard = {
         names[u]: None
         for s, names in zip(snapshots, user_names, strict=True)

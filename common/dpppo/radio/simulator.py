@@ -57,7 +57,7 @@ def _drop(scenario: Scenario, rng: np.random.Generator) -> Iterator[Slot]:
     step_m = stride_m * np.exp(2j * np.pi * rng.random(users))
     shape = (*links, scenario.channels)
     fading = np.ones(shape) if scenario.fading == "off" else rng.standard_exponential(shape)
-    rules: dict[str, Any] = {key: getattr(scenario, key) for key in SCALAR_KEYS} | {"noise_w": scenario.channel_noise_w}
+    rules: dict[str, Any] = scenario.model_dump(include=set(SCALAR_KEYS)) | {"noise_w": scenario.channel_noise_w}
     home_ap, distance_m = dropped_around, np.abs(users_m[:, None] - senders_m)
     for slot in range(1, scenario.slots + 1):
         line_of_sight = _line_of_sight(scenario, distance_m, obstruction)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from dpppo.core.arrays import Bools, Floats, Ints
 from dpppo.core.errors import InputError, unknown
 from dpppo.radio.link import NATS_PER_BIT, sinr_for
+from dpppo.radio.models import WEIGHTED_SCORE_KEYS, model_defaults
 
 MAX_LINKS = 2**28  # users × APs × channels: 2 GiB of gains
 MAX_CHANNELS = 10_000
@@ -30,9 +31,19 @@ SCALAR_KEYS = (
     "sum_weight",
     "fairness_weight",
     "outage_penalty",
+    "multi_channel",
+    "choose_ap",
+    "proportional_fair",
+    "link_efficiency",
+    "max_sinr_db",
+    "sic_residual",
+    "margin_db",
 )
 KEYS = PER_SNAPSHOT_KEYS + SCALAR_KEYS
+SWITCHES = ("multi_channel", "choose_ap", "proportional_fair")
+WEIGHTED_SCORE_DEFAULTS = {"sum_weight": 1.0, "fairness_weight": 1.0, "outage_penalty": 3.0}
 SLACK = 1e-6  # relative, in every comparison with a cap or a floor
+FAIR_OFFSET = 0.001  # bit/s/Hz over the whole band
 _LARGEST_SNR = 1e280
 _LARGEST = 1e100  # products of three inputs stay finite
 
@@ -41,6 +52,7 @@ class Snapshot:
     """Gains, budgets and rules for `users` × `aps` × `channels`. docs/model.md describes every key.
 
     A scalar given for an array applies to all its entries. A snapshot is read-only: `replace` makes a new one.
+    Keys that are None take their defaults, some of which depend on `model`. Infinity lifts `max_sinr_db`.
     """
 
     def __init__(
@@ -54,14 +66,24 @@ class Snapshot:
         channel_bandwidth_hz: float = 50e3,
         ap_power_w: ArrayLike = 12.0,
         user_power_w: float | None = None,
-        min_sinr_db: float = 0.0,
+        min_sinr_db: float | None = None,
         min_rate_bps: ArrayLike = 0.0,
         min_users_per_channel: int = 1,
-        max_users_per_channel: int = 4,
-        sum_weight: float = 1.0,
-        fairness_weight: float = 1.0,
-        outage_penalty: float = 3.0,
+        max_users_per_channel: int | None = None,
+        sum_weight: float | None = None,
+        fairness_weight: float | None = None,
+        outage_penalty: float | None = None,
+        model: str = "paper",
+        multi_channel: bool | None = None,
+        choose_ap: bool | None = None,
+        proportional_fair: bool | None = None,
+        link_efficiency: float | None = None,
+        max_sinr_db: float | None = None,
+        sic_residual: float | None = None,
+        margin_db: float | None = None,
     ) -> None:
+        given = {key: value for key, value in locals().items() if value is not None}
+        rules = WEIGHTED_SCORE_DEFAULTS | model_defaults(model, given) | given
         self.gain = _gains(gain)
         users, aps, channels = self.gain.shape
         self.users: int = users
@@ -71,25 +93,38 @@ class Snapshot:
         self.cache_weight = _array("cache_weight", cache_weight, {"users": users}, positive=True)
         self.ap_power_w = _array("ap_power_w", ap_power_w, {"APs": aps})
         self.min_rate_bps = _array("min_rate_bps", min_rate_bps, {"users": users})
-        self.serving_ap: Ints = (
-            (self.gain.mean(axis=2) * self.ap_power_w).argmax(axis=1)
-            if serving_ap is None
-            else _serving_aps(serving_ap, users, aps)
-        )
+        self.serving_ap: Ints = self.strongest_ap if serving_ap is None else _serving_aps(serving_ap, users, aps)
         self.noise_w = _scalar("noise_w", noise_w, positive=True)
         self.channel_bandwidth_hz = _scalar("channel_bandwidth_hz", channel_bandwidth_hz, positive=True)
-        uncapped = user_power_w is None or np.array_equal(user_power_w, math.inf)
-        self.user_power_w = math.inf if uncapped else _scalar("user_power_w", user_power_w, positive=True)
-        self.min_sinr_db = _scalar("min_sinr_db", min_sinr_db, signed=True)
+        self.user_power_w = _limit("user_power_w", user_power_w, positive=True)
+        self.min_sinr_db = _scalar("min_sinr_db", rules["min_sinr_db"], signed=True)
+        self.max_sinr_db = _limit("max_sinr_db", rules["max_sinr_db"], signed=True)
         self.min_users_per_channel = _count("min_users_per_channel", min_users_per_channel)
-        self.max_users_per_channel = _count("max_users_per_channel", max_users_per_channel)
-        self.sum_weight = _scalar("sum_weight", sum_weight)
-        self.fairness_weight = _scalar("fairness_weight", fairness_weight)
-        self.outage_penalty = _scalar("outage_penalty", outage_penalty)
+        self.max_users_per_channel = _count("max_users_per_channel", rules["max_users_per_channel"])
+        self.sum_weight = _scalar("sum_weight", rules["sum_weight"])
+        self.fairness_weight = _scalar("fairness_weight", rules["fairness_weight"])
+        self.outage_penalty = _scalar("outage_penalty", rules["outage_penalty"])
+        self.multi_channel = _switch("multi_channel", rules["multi_channel"])
+        self.choose_ap = _switch("choose_ap", rules["choose_ap"])
+        self.proportional_fair = _switch("proportional_fair", rules["proportional_fair"])
+        self.link_efficiency = _scalar("link_efficiency", rules["link_efficiency"], positive=True)
+        self.sic_residual = _scalar("sic_residual", rules["sic_residual"], signed=True)
+        self.margin_db = _scalar("margin_db", rules["margin_db"])
         for key in (*PER_SNAPSHOT_KEYS, "ap_power_w", "min_rate_bps"):
             getattr(self, key).flags.writeable = False
+        self._require_consistent()
+
+    def _require_consistent(self) -> None:
         if abs(self.min_sinr_db) > 200:
             raise InputError(f"min_sinr_db is {self.min_sinr_db:g}, outside ±200 dB: is it linear, not dB?")
+        if self.max_sinr_db < self.min_sinr_db:
+            raise InputError(f"max_sinr_db ({self.max_sinr_db:g}) is under min_sinr_db ({self.min_sinr_db:g}).")
+        if not 1e-3 <= self.link_efficiency <= 1:
+            raise InputError(f"link_efficiency is {self.link_efficiency:g}, and must be a share from 0.001 to 1.")
+        if not 0 <= self.sic_residual <= 1:
+            raise InputError(f"sic_residual is {self.sic_residual:g}, and must be a share from 0 to 1: −20 dB is 0.01.")
+        if self.margin_db > 200:
+            raise InputError(f"margin_db is {self.margin_db:g}, and must be from 0 to 200.")
         if self.min_users_per_channel > self.max_users_per_channel:
             raise InputError(
                 f"min_users_per_channel ({self.min_users_per_channel}) is above "
@@ -102,7 +137,7 @@ class Snapshot:
     def from_dict(cls, values: dict[str, Any]) -> Snapshot:
         """The constructor, with an `InputError` for an unknown or missing key."""
         for key in values:
-            if key not in KEYS:
+            if key not in KEYS and key != "model":
                 raise unknown("snapshot key", key, KEYS)
         if "gain" not in values:
             raise InputError("A snapshot needs the key 'gain', of shape [users, APs, channels].")
@@ -115,14 +150,57 @@ class Snapshot:
         return {key: getattr(self, key) for key in KEYS}
 
     def replace(self, **changes: Any) -> Snapshot:
-        """A copy with some keys changed. Users keep their APs."""
-        return Snapshot.from_dict(self.to_dict() | changes)
+        """A copy with some keys changed. Users keep their APs. `model` resets all the keys of its column."""
+        kept = self.to_dict()
+        if "model" in changes:
+            kept |= model_defaults(changes["model"], changes)
+        elif any(changes.get(key) is not None for key in WEIGHTED_SCORE_KEYS):
+            kept["proportional_fair"] = False
+        return Snapshot.from_dict(kept | changes)
+
+    @property
+    def min_sinr(self) -> float:
+        return float(10 ** (self.min_sinr_db / 10))
+
+    @property
+    def max_sinr(self) -> float:
+        return float(10 ** (self.max_sinr_db / 10)) if self.max_sinr_db < 3000 else math.inf
+
+    @property
+    def margin(self) -> float:
+        return float(10 ** (self.margin_db / 10))
+
+    @property
+    def bps_per_nat(self) -> float:
+        """What a modem makes of a nat of Shannon's rate on one channel."""
+        return self.link_efficiency * self.channel_bandwidth_hz / NATS_PER_BIT
+
+    @property
+    def fair_offset_bps(self) -> float:
+        return FAIR_OFFSET * self.channels * self.channel_bandwidth_hz
+
+    @property
+    def least_users(self) -> int:
+        """On a channel in use. Where users hold many channels, there is no such rule."""
+        return 1 if self.multi_channel else self.min_users_per_channel
+
+    def guarantee_met(self, rate_bps: Floats) -> Bools:
+        return rate_bps >= self.min_rate_bps * (1 - SLACK)
 
     @property
     def floor_sinr(self) -> Floats:
-        """[users]: the SINR that meets both `min_sinr_db` and `min_rate_bps`."""
-        floor_bits = np.minimum(self.min_rate_bps / self.channel_bandwidth_hz, 500)
-        return np.maximum(10 ** (self.min_sinr_db / 10), sinr_for(floor_bits * NATS_PER_BIT))
+        """[users]: the SINR that meets both `min_sinr_db` and `min_rate_bps` on one channel."""
+        return np.maximum(self.min_sinr, sinr_for(np.minimum(self.min_rate_bps / self.bps_per_nat, 350)))
+
+    @cached_property
+    def strongest_ap(self) -> Ints:
+        """[users]: by mean gain × budget."""
+        return np.asarray((self.gain.mean(axis=2) * self.ap_power_w).argmax(axis=1))
+
+    @property
+    def can_send(self) -> bool:
+        """Whether any user may use an AP that has power."""
+        return bool((self.ap_power_w if self.choose_ap else self.ap_power_w[self.serving_ap]).any())
 
     @property
     def own_gain(self) -> Floats:
@@ -132,14 +210,24 @@ class Snapshot:
     @cached_property
     def effective_noise_w(self) -> float:
         """`noise_w`, unless it is so near 0 that a ratio to it would overflow."""
-        return max(self.noise_w, float(self.own_gain.max() * max(self.ap_power_w.max(), 1)) / _LARGEST_SNR)
+        usable_gain = self.gain if self.choose_ap else self.own_gain
+        return max(self.noise_w, float(usable_gain.max() * max(self.ap_power_w.max(), 1)) / _LARGEST_SNR)
 
     @cached_property
     def servable(self) -> Bools:
         """[users]: whether the user could meet its floors with the network to itself."""
-        most_w = np.minimum(self.ap_power_w, self.user_power_w)[self.serving_ap]
-        best_snr = (self.own_gain / (self.external_w + self.effective_noise_w)).max(axis=1) * most_w
-        return np.asarray(best_snr >= self.floor_sinr * (1 - SLACK))
+        most_w, noise_w = np.minimum(self.ap_power_w, self.user_power_w), self.external_w + self.effective_noise_w
+        if self.choose_ap:
+            signal_w = (self.gain * most_w[:, None]).max(axis=1)
+        else:
+            signal_w = self.own_gain * most_w[self.serving_ap, None]
+        best_sinr = np.minimum((signal_w / noise_w).max(axis=1) / self.margin, self.max_sinr)
+        servable: Bools = best_sinr >= self.floor_sinr * (1 - SLACK)
+        if self.multi_channel and len(short := np.flatnonzero(~servable & (self.min_rate_bps > 0))):
+            from dpppo.radio.alone import rate_alone_bps  # it needs numba, which a reader of snapshots may not
+
+            servable[short] = rate_alone_bps(self, short) >= self.min_rate_bps[short] * (1 - SLACK)
+        return servable
 
     @property
     def heard(self) -> Bools:
@@ -150,6 +238,8 @@ class Snapshot:
     def users_without_seat(self) -> int:
         """How many users outnumber the seats on their AP's channels, so that no method can serve them."""
         seats = self.channels * self.max_users_per_channel
+        if self.choose_ap:
+            return max(self.users - seats * self.aps, 0)
         return int(np.maximum(np.bincount(self.serving_ap) - seats, 0).sum())
 
     def __repr__(self) -> str:
@@ -170,6 +260,8 @@ def as_array(key: str, value: object) -> NDArray[Any]:
         array = np.asarray(value)
     except ValueError:
         raise InputError(f"{key} has rows of different lengths.") from None
+    if array.dtype.kind == "b" and key in SWITCHES:
+        return array.astype(np.int64)
     if array.dtype.kind == "c":
         raise InputError(f"{key} is complex: give the power, abs(h)**2, not the channel coefficient.")
     if array.dtype.kind not in "iuf":
@@ -225,6 +317,21 @@ def _scalar(key: str, value: object, *, positive: bool = False, signed: bool = F
     if array.size != 1:
         raise InputError(f"{key} has shape {list(array.shape)}, and must be one number.")
     return float(array.item())
+
+
+def _limit(key: str, value: object, *, positive: bool = False, signed: bool = False) -> float:
+    if value is None or np.array_equal(np.ravel(as_array(key, value)), [math.inf]):
+        return math.inf
+    return _scalar(key, value, positive=positive, signed=signed)
+
+
+def _switch(key: str, value: object) -> bool:
+    if isinstance(value, bool):
+        return value
+    number = _scalar(key, value, signed=True)
+    if number not in (0, 1):
+        raise InputError(f"{key} is {number:g}, and must be 0 or 1.")
+    return bool(number)
 
 
 def _count(key: str, value: object) -> int:

@@ -46,7 +46,7 @@ class Client:
             request.previous.power_w.extend(np.asarray(previous[1]).tolist())
         response = self._stub.Allocate(request, metadata=self._metadata, timeout=deadline_s)
         self.policy_id = response.policy_id
-        return read_allocation(response)
+        return read_allocation(response, snapshot)
 
     def close(self) -> None:
         self._channel.close()

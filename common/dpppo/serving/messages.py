@@ -9,6 +9,7 @@ import numpy as np
 
 from dpppo.core.arrays import Floats
 from dpppo.core.errors import InputError
+from dpppo.radio.decision import on_one_channel
 from dpppo.radio.result import Allocation
 from dpppo.radio.snapshot import Snapshot
 from dpppo.v1 import allocation_pb2 as pb
@@ -46,6 +47,6 @@ def write_allocation(allocation: Allocation, policy_id: str) -> pb.AllocateRespo
     )
 
 
-def read_allocation(response: pb.AllocateResponse) -> Allocation:
+def read_allocation(response: pb.AllocateResponse, snapshot: Snapshot) -> Allocation:
     channel, power_w = np.array(response.allocation.channel[:]), np.array(response.allocation.power_w[:])
-    return Allocation(channel, power_w, np.array(response.rate_bps[:]), response.score_bps)
+    return Allocation.from_rates(snapshot, on_one_channel(snapshot, channel, power_w), np.array(response.rate_bps[:]))

@@ -20,7 +20,8 @@ from dpppo.core.errors import InputError, unknown
 from dpppo.core.seeds import Stream, generator
 from dpppo.core.watch import Watch, interruptibly
 from dpppo.ppo.policy import Policy
-from dpppo.radio.rates import carry_over, score
+from dpppo.radio.decision import carry_over
+from dpppo.radio.rates import score
 from dpppo.radio.result import Allocation
 from dpppo.radio.snapshot import Snapshot, require_snapshot
 from dpppo.solvers.baselines import simple
@@ -107,7 +108,10 @@ class Plan:
         if self.method == "random":
             return score(snapshot, *simple.random(snapshot, rng))
 
-        start = None if self.previous is None else carry_over(snapshot, *self.previous)
+        start = None
+        if self.previous is not None:
+            carried = carry_over(snapshot, self.previous)
+            start = carried.channel, carried.channel_power_w.sum(axis=1)
         if self.policy and start is None and not prices_for_the_score(self.policy):
             start = own_answer(snapshot, self.policy, rng, watch)
             if watch.stopped:

@@ -6,7 +6,8 @@ import numpy as np
 
 from dpppo.core.seeds import Stream, generator
 from dpppo.core.watch import Watch
-from dpppo.radio.link import NATS_PER_BIT, nats_at
+from dpppo.radio.decision import on_one_channel
+from dpppo.radio.link import nats_at
 from dpppo.radio.rates import channel_quality, score
 from dpppo.radio.result import Allocation
 from dpppo.radio.snapshot import SLACK, Snapshot
@@ -25,7 +26,7 @@ def oma(s: Snapshot, watch: Watch | None = None, seed: int = 0) -> Allocation:
     solution.raise_minimum(price_harm=True)
     channel, power_w = solution.allocation()
     share = solution.shares()
-    quality = channel_quality(s.gain, s.serving_ap, s.external_w, s.effective_noise_w, channel, power_w)
+    quality = channel_quality(s, np.arange(s.users), s.serving_ap, channel, power_w)
     nats = share * nats_at(power_w * quality / np.maximum(share, 1e-300))
     served = nats >= nats_at(s.floor_sinr) * (1 - SLACK)
-    return Allocation.from_rates(s, channel, power_w, nats * served * s.channel_bandwidth_hz / NATS_PER_BIT)
+    return Allocation.from_rates(s, on_one_channel(s, channel, power_w), nats * served * s.bps_per_nat)

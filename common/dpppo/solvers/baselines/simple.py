@@ -31,9 +31,7 @@ def _by_preference(s: Snapshot, preference: Floats, order: Ints) -> tuple[Ints, 
     groups, group_of, sizes = np.unique(group, return_inverse=True, return_counts=True)
     in_use = np.bincount(groups[groups >= 0] // s.channels, minlength=s.aps)
     channel_w = (s.ap_power_w / np.maximum(in_use, 1))[s.serving_ap] * (channel >= 0)
-    quality = channel_quality(
-        s.gain, s.serving_ap, s.external_w, s.effective_noise_w, channel, channel_w / sizes[group_of]
-    )
+    quality = channel_quality(s, np.arange(s.users), s.serving_ap, channel, channel_w / sizes[group_of])
     return channel, _split(np.lexsort((-quality, group)), group, channel_w, quality, s.floor_sinr, s.user_power_w)
 
 

@@ -1,0 +1,50 @@
+"""The two radio models. Each is a column of defaults for the same snapshot keys."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from dpppo.core.errors import unknown
+
+Model = Literal["paper", "practical"]
+
+MODELS: dict[str, dict[str, Any]] = {
+    "paper": {
+        "multi_channel": False,
+        "choose_ap": False,
+        "proportional_fair": False,
+        "link_efficiency": 1.0,
+        "min_sinr_db": 0.0,
+        "max_sinr_db": None,
+        "sic_residual": 0.0,
+        "margin_db": 0.0,
+        "max_users_per_channel": 4,
+    },
+    "practical": {
+        "multi_channel": True,
+        "choose_ap": True,
+        "proportional_fair": True,
+        "link_efficiency": 0.6,
+        "min_sinr_db": -10.0,
+        "max_sinr_db": 30.0,
+        "sic_residual": 0.01,
+        "margin_db": 0.0,
+        "max_users_per_channel": 2,
+    },
+}
+MODEL_KEYS = tuple(MODELS["paper"])
+WEIGHTED_SCORE_KEYS = ("sum_weight", "fairness_weight", "outage_penalty")  # proportional fairness has no use for them
+
+
+def model_defaults(model: object, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A model's column. To name each user's AP, or a term of the weighted score, is to ask for it."""
+    name = str(model).strip().lower()
+    if name not in MODELS:
+        raise unknown("model", name, MODELS)
+    defaults = dict(MODELS[name])
+    if given.get("serving_ap") is not None:
+        defaults["choose_ap"] = False
+    if any(given.get(key) is not None for key in WEIGHTED_SCORE_KEYS):
+        defaults["proportional_fair"] = False
+    return defaults
