@@ -12,7 +12,7 @@ import numpy as np
 
 from dpppo.evaluation.sources import simulate
 from dpppo.ppo.policy import Policy
-from dpppo.radio.rates import score
+from dpppo.radio.rates import rated
 from dpppo.radio.scenario import Scenario
 from dpppo.solvers.allocation import allocate, as_policy
 from dpppo.solvers.coordination.solution import Solution
@@ -202,6 +202,6 @@ def _settling(drawn: Sequence[Any], seed: int) -> list[Point]:
                 play_episode(solution, as_policy(None), laps)
             else:
                 solution.rounds(laps, price_harm=False)
-            sum_rates.append(score(snapshot, *solution.allocation()).sum_rate_bps / snapshot.channel_bandwidth_hz)
+            sum_rates.append(rated(snapshot, solution.decision()).sum_rate_bps / snapshot.channel_bandwidth_hz)
         points.append(Point(SLOT, SUM_RATE, f"exponent 2, {method}", laps, float(np.mean(sum_rates))))
     return points

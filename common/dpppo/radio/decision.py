@@ -71,6 +71,10 @@ def on_one_channel(snapshot: Snapshot, channel: Ints, power_w: Floats) -> Decisi
     return Decision(channel_power_w, snapshot.serving_ap, channel)
 
 
+def silence(snapshot: Snapshot) -> Decision:
+    return on_one_channel(snapshot, np.full(snapshot.users, -1), np.zeros(snapshot.users))
+
+
 def seated(snapshot: Snapshot, channel_power_w: Floats, serving_ap: Ints) -> Decision:
     """Users with no power make up the least number on their AP's channels, as far as there are any."""
     channel = np.where(channel_power_w.any(axis=1), channel_power_w.argmax(axis=1), -1)

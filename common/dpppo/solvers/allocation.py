@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -13,29 +14,27 @@ from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from dpppo.core.arrays import Floats, Ints
 from dpppo.core.errors import InputError, unknown
 from dpppo.core.seeds import Stream, generator
 from dpppo.core.watch import Watch, interruptibly
 from dpppo.ppo.policy import Policy
-from dpppo.radio.decision import carry_over
-from dpppo.radio.rates import score
+from dpppo.radio.decision import Answer, Decision, carry_over, require_valid, silence
+from dpppo.radio.rates import rated
 from dpppo.radio.result import Allocation
 from dpppo.radio.snapshot import Snapshot, require_snapshot
+from dpppo.solvers import recipes
 from dpppo.solvers.baselines import simple
+from dpppo.solvers.baselines.ofdma import ofdma
 from dpppo.solvers.baselines.optimal import optimal
-from dpppo.solvers.cell.network import NEIGHBOURHOOD
+from dpppo.solvers.baselines.wmmse import wmmse
 from dpppo.solvers.coordination.solution import Solution
 from dpppo.solvers.learned.policies import own_answer, prices_for_the_score, require_allocator
-from dpppo.solvers.learned.pricing import play_episode
 
-Method = Literal["policy", "jra", "search", "optimal", "greedy", "random"]
+Method = Literal["policy", "jra", "search", "optimal", "ofdma", "wmmse", "greedy", "random"]
 METHODS: tuple[Method, ...] = get_args(Method)
 PolicySource = Policy | str | Path
 
-JRA_ROUNDS = 10
 MAX_KICKS = 10_000_000
 FEW_GAINS = 5_000  # with no more, compiled code comes back to Python often enough for Ctrl-C
 
@@ -48,7 +47,7 @@ def allocate(
     refine: bool = False,
     kicks: int | None = None,
     time_limit_s: float | None = None,
-    previous: tuple[ArrayLike, ArrayLike] | None = None,
+    previous: Answer | None = None,
     seed: int = 0,
 ) -> Allocation:
     """Give each user a channel and a power. The result is valid, and the same for the same input and seed.
@@ -82,8 +81,9 @@ class Plan:
     kicking: bool
     kicks: int | None
     time_limit_s: float | None
-    previous: tuple[ArrayLike, ArrayLike] | None
+    previous: Answer | None
     seed: int
+    is_default: bool
 
     def solve(self, snapshot: Snapshot, watch: Watch) -> Allocation:
         """If `watch` is stopped, it soon gives the best allocation so far."""
@@ -97,63 +97,87 @@ class Plan:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             return [first, *pool.map(self.solve, snapshots[1:], watches[1:])]
 
+    def name(self, snapshot: Snapshot) -> str:
+        """Of the method that this snapshot gets."""
+        if self.method != "policy":
+            return self.method
+        return "search" if self._policy_for(snapshot) is None else "policy, refined" if self.kicking else "policy"
+
+    def _policy_for(self, snapshot: Snapshot) -> Policy | None:
+        """By default none where users hold many channels: the time is then better spent on kicks."""
+        return None if self.is_default and snapshot.multi_channel else self.policy
+
     def _solve(self, snapshot: Snapshot, watch: Watch) -> Allocation:
         rng = generator(self.seed, Stream.SOLVE)
-        if not snapshot.ap_power_w[snapshot.serving_ap].any():
-            return score(snapshot, np.full(snapshot.users, -1), np.zeros(snapshot.users))
+        if not snapshot.can_send:
+            return rated(snapshot, silence(snapshot))
         if self.method == "optimal":
-            return score(snapshot, *optimal(snapshot, watch))
+            return rated(snapshot, optimal(snapshot, watch))
         if self.method == "greedy":
-            return score(snapshot, *simple.greedy(snapshot))
+            return rated(snapshot, simple.greedy(snapshot))
         if self.method == "random":
-            return score(snapshot, *simple.random(snapshot, rng))
+            return rated(snapshot, simple.random(snapshot, rng))
 
-        start = None
+        policy, start = self._policy_for(snapshot), None
         if self.previous is not None:
-            carried = carry_over(snapshot, self.previous)
-            start = carried.channel, carried.channel_power_w.sum(axis=1)
-        if self.policy and start is None and not prices_for_the_score(self.policy):
-            start = own_answer(snapshot, self.policy, rng, watch)
-            if watch.stopped:
-                return score(snapshot, *simple.greedy(snapshot))
-            if not self.kicking:
-                return score(snapshot, *start)
-        candidates = [score(snapshot, *self._coordinate(snapshot, start, rng, watch))]
+            start = carry_over(snapshot, self.previous)
+        elif policy and not prices_for_the_score(policy):
+            start = own_answer(snapshot, policy, rng, watch)
+            if watch.stopped or not self.kicking:
+                return rated(snapshot, simple.greedy(snapshot) if watch.stopped else start)
+        deadline = time.monotonic() + (math.inf if self.time_limit_s is None else self.time_limit_s)
+        moved = start is not None and not np.array_equal(start.serving_ap, snapshot.serving_ap)
+        solution = Solution(
+            snapshot.replace(serving_ap=start.serving_ap) if start and moved else snapshot, rng, watch=watch
+        )
+        solution.deadline = deadline
+        candidates = [rated(snapshot, self._decide(solution, start, policy))]
         if start is not None:
-            with suppress(InputError):  # the budgets may have shrunk since
-                candidates.append(score(snapshot, *start))
-        if watch.stopped:  # perhaps before every AP had a turn
-            candidates.append(score(snapshot, *simple.greedy(snapshot)))
-        return max(candidates, key=lambda candidate: candidate.score_bps)
+            candidates += _rated_if_valid(snapshot, start)  # the budgets may have shrunk since
+        if watch.stopped and self.method not in ("ofdma", "wmmse"):  # perhaps before every AP had a turn
+            candidates.append(rated(snapshot, simple.greedy(snapshot)))
+        best = max(candidates, key=lambda candidate: candidate.score_bps)
+        if self.kicking and self.kicks != 0 and not solution.out_of_time:
+            return self._at_least_the_simple_answers(snapshot, solution, best)
+        return best
 
-    def _coordinate(
-        self, snapshot: Snapshot, start: tuple[Ints, Floats] | None, rng: np.random.Generator, watch: Watch
-    ) -> tuple[Ints, Floats]:
-        """`jra`, `search` and `policy`."""
-        deadline = None if self.time_limit_s is None else time.monotonic() + self.time_limit_s
-        solution, price_harm = Solution(snapshot, rng, watch=watch), self.method != "jra"
-        cells, laps, rounds, kicks = solution.cells, 0, 0, 0
-        if self.policy and start is None:
-            laps = self.policy.config["scenario"]["allocation_laps"]
-            price_harm = self.kicking or self.policy.config["scenario"]["view"] == "network"
+    def _decide(self, solution: Solution, start: Decision | None, policy: Policy | None) -> Decision:
+        if self.method == "ofdma":
+            return ofdma(solution)
+        if self.method == "wmmse":
+            return wmmse(solution)
         if self.method == "jra":
-            rounds = JRA_ROUNDS
-        if self.kicking:
-            rounds = priced_rounds(cells)
-            kicks = default_kicks(cells, solution.channels) if self.kicks is None else self.kicks
-        watch.planned_turns = (1 + laps + rounds) * cells + 2 * min(cells, NEIGHBOURHOOD) * kicks
+            recipes.jra(solution, start)
+        elif policy and not self.kicking:
+            recipes.policy_alone(solution, policy)
+        else:
+            recipes.search(solution, start, policy, self.kicks)
+        return solution.decision()
 
-        if start is not None:
-            solution.start_from(*start, price_harm)
-        elif self.policy:
-            play_episode(solution, self.policy)
-        if rounds:
-            solution.rounds(rounds, price_harm)
-        solution.raise_minimum(price_harm)
-        if self.kicking:
-            solution.kick(kicks, deadline)
-            solution.raise_minimum(price_harm)
-        return solution.allocation()
+    def _at_least_the_simple_answers(self, snapshot: Snapshot, solution: Solution, best: Allocation) -> Allocation:
+        """If `greedy`, `jra` or `ofdma` does better than `best`, the search starts again from there."""
+
+        def afresh() -> Solution:
+            silent = solution.silent if solution.snapshot is snapshot else None
+            return Solution(snapshot, generator(self.seed, Stream.SOLVE), watch=solution.watch, silent=silent)
+
+        recipes.jra(selfish := afresh(), None)
+        answers = [rated(snapshot, selfish.decision()), rated(snapshot, simple.greedy(snapshot))]
+        answers += _rated_if_valid(snapshot, ofdma(afresh()))  # it need not keep to min_users_per_channel
+        rival = max(answers, key=lambda answer: answer.score_bps)
+        if rival.score_bps <= best.score_bps + 1e-6 * abs(best.score_bps):
+            return max(best, rival, key=lambda answer: answer.score_bps)
+        again = afresh()
+        again.deadline = solution.deadline
+        recipes.search(again, Decision(rival.channel_power_w, rival.serving_ap, rival.channel), None, self.kicks)
+        return max(rival, rated(snapshot, again.decision()), key=lambda answer: answer.score_bps)
+
+
+def _rated_if_valid(snapshot: Snapshot, decision: Decision) -> list[Allocation]:
+    with suppress(InputError):
+        require_valid(snapshot, decision)
+        return [rated(snapshot, decision)]
+    return []
 
 
 def make_plan(
@@ -163,9 +187,10 @@ def make_plan(
     refine: bool = False,
     kicks: int | None = None,
     time_limit_s: float | None = None,
-    previous: tuple[ArrayLike, ArrayLike] | None = None,
+    previous: Answer | None = None,
     seed: int = 0,
 ) -> Plan:
+    is_default = method is None and policy is None and not refine
     method, refine = choose_method(method, policy is not None, refine)
     kicking = refine or method == "search"
     if not kicking and (kicks is not None or time_limit_s is not None):
@@ -177,7 +202,7 @@ def make_plan(
     actor = as_policy(policy) if method == "policy" else None
     if actor:
         require_allocator(actor)
-    return Plan(method, actor, kicking, kicks, time_limit_s, previous, seed)
+    return Plan(method, actor, kicking, kicks, time_limit_s, previous, seed, is_default)
 
 
 def choose_method(method: str | None, has_policy: bool, refine: bool) -> tuple[str, bool]:
@@ -190,16 +215,6 @@ def choose_method(method: str | None, has_policy: bool, refine: bool) -> tuple[s
     if name != "policy" and (has_policy or refine):
         raise InputError(f"{'A policy' if has_policy else 'refine'} goes with the method policy, not with {name}.")
     return name, refine or not (method or has_policy)
-
-
-def priced_rounds(cells: int) -> int:
-    """Prices take longer to settle across a large network."""
-    return min(max(cells // 3, 4), 32)
-
-
-def default_kicks(cells: int, channels: int) -> int:
-    """One cell has no neighbours to be stuck with, and many channels average out each other's bad luck."""
-    return 3 * cells * min(max(channels, 4), 8) if cells > 1 else 8
 
 
 def as_policy(policy: PolicySource | None, allow_modules: Iterable[str] = ()) -> Policy:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
+from dpppo.core.errors import InputError
 from dpppo.core.seeds import Stream, generator
 from dpppo.core.watch import Watch
-from dpppo.radio.decision import on_one_channel
+from dpppo.radio.decision import silence
 from dpppo.radio.link import nats_at
-from dpppo.radio.rates import channel_quality, score
+from dpppo.radio.rates import channel_quality, rated
 from dpppo.radio.result import Allocation
 from dpppo.radio.snapshot import SLACK, Snapshot
 from dpppo.solvers.coordination.solution import Solution
@@ -18,15 +21,26 @@ ROUNDS, KICKS_PER_CELL = 6, 3  # a kick costs a dozen of NOMA's. More would add 
 
 def oma(s: Snapshot, watch: Watch | None = None, seed: int = 0) -> Allocation:
     """rate = B₀·share·log2(1 + power·G / share), if that is at least the rate that NOMA's floors give."""
-    if not s.ap_power_w[s.serving_ap].any():
-        return score(s, np.full(s.users, -1), np.zeros(s.users))
+    if refusal := why_not_oma(s):
+        raise InputError(refusal)
+    if not s.can_send:
+        return rated(s, silence(s))
     solution = Solution(s, generator(seed, Stream.SOLVE), orthogonal=True, watch=watch)
     solution.rounds(ROUNDS, price_harm=True)
-    solution.kick(KICKS_PER_CELL * solution.cells)
+    solution.kick(KICKS_PER_CELL * solution.cells, handovers=s.choose_ap * solution.working.users.size)
     solution.raise_minimum(price_harm=True)
-    channel, power_w = solution.allocation()
-    share = solution.shares()
-    quality = channel_quality(s, np.arange(s.users), s.serving_ap, channel, power_w)
+    decision, share = solution.decision(), solution.shares()
+    power_w = decision.channel_power_w.sum(axis=1)
+    quality = channel_quality(s, np.arange(s.users), decision.serving_ap, decision.channel, power_w)
     nats = share * nats_at(power_w * quality / np.maximum(share, 1e-300))
     served = nats >= nats_at(s.floor_sinr) * (1 - SLACK)
-    return Allocation.from_rates(s, on_one_channel(s, channel, power_w), nats * served * s.bps_per_nat)
+    return Allocation.from_rates(s, decision, nats * served * s.bps_per_nat)
+
+
+def why_not_oma(s: Snapshot) -> str | None:
+    if s.multi_channel or s.proportional_fair or s.max_sinr < math.inf:
+        return (
+            "oma has no rates under multi_channel, proportional_fair or max_sinr_db: "
+            "compare with ofdma, or with max_users_per_channel = 1."
+        )
+    return None

@@ -6,22 +6,22 @@ import math
 
 import numpy as np
 
-from dpppo.core.arrays import Floats, Ints
+from dpppo.core.arrays import Ints
 from dpppo.core.errors import InputError
 from dpppo.core.jit import entry, inline, kernel
 from dpppo.core.watch import Watch
+from dpppo.radio.decision import Decision
 from dpppo.radio.snapshot import Snapshot
+from dpppo.solvers.cell.accounts import set_floors
+from dpppo.solvers.cell.building import build, working_shape
 from dpppo.solvers.cell.channel import load_cell, stack
 from dpppo.solvers.cell.network import (
     Network,
-    build,
     channel_count,
     copy_state,
     fork,
     pick,
     power_budget,
-    set_floors,
-    working_shape,
 )
 from dpppo.solvers.cell.power import fill, share_out
 from dpppo.solvers.coordination.solution import extract
@@ -30,19 +30,21 @@ MAX_ASSIGNMENTS = 5_000_000
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-def optimal(snapshot: Snapshot, watch: Watch) -> tuple[Ints, Floats]:
+def optimal(snapshot: Snapshot, watch: Watch) -> Decision:
     if refusal := why_not_optimal(snapshot):
         raise InputError(refusal)
-    users, _, channels, depth = working_shape(snapshot)
+    users, _, channels, depth, *_ = working_shape(snapshot)
     watch.planned_turns = _count_assignments(users, channels, depth)
     networks = build([snapshot], watch=watch)
     bests = fork(networks)
     _try_all(networks, bests, np.full(networks.users.shape[1], -1))
-    return extract(bests, snapshot.users)
+    return extract(bests, snapshot)
 
 
 def why_not_optimal(snapshot: Snapshot, limit: int = MAX_ASSIGNMENTS) -> str | None:
-    users, cells, channels, depth = working_shape(snapshot)
+    users, cells, channels, depth, *_ = working_shape(snapshot)
+    if snapshot.multi_channel:
+        return "optimal gives each user one channel, and this snapshot has multi_channel: use search."
     if cells > 1:
         return f"optimal solves one cell, and this snapshot has {cells} APs with users: use search."
     limit = int(limit / max(users / 16, 1) ** 2)  # trying one assignment is quadratic in the users
@@ -53,6 +55,8 @@ def why_not_optimal(snapshot: Snapshot, limit: int = MAX_ASSIGNMENTS) -> str | N
 
 def exactness(snapshot: Snapshot) -> str:
     """What `optimal` proves for this snapshot, in a sentence."""
+    if snapshot.proportional_fair or snapshot.sic_residual or snapshot.max_sinr < math.inf:
+        return "optimal is not proven here: it tries every assignment, but this model's powers have no closed form."
     plain_sum = snapshot.fairness_weight == 0 and np.ptp(snapshot.cache_weight) == 0
     if snapshot.user_power_w >= snapshot.ap_power_w.max():
         return "optimal is exact here for the sum, max-min and joint objectives."

@@ -6,11 +6,12 @@ import numpy as np
 
 from dpppo.core.arrays import Floats, Ints
 from dpppo.core.jit import exact
+from dpppo.radio.decision import Decision, on_one_channel, seated
 from dpppo.radio.rates import channel_quality
 from dpppo.radio.snapshot import Snapshot
 
 
-def greedy(snapshot: Snapshot) -> tuple[Ints, Floats]:
+def greedy(snapshot: Snapshot) -> Decision:
     """Each user in turn takes its best channel with room, against every other AP at full, even power."""
     users = np.arange(snapshot.users)
     received_w = snapshot.gain * (snapshot.ap_power_w / snapshot.channels)[:, None]
@@ -20,11 +21,13 @@ def greedy(snapshot: Snapshot) -> tuple[Ints, Floats]:
     return _by_preference(snapshot, own_w / (received_w.sum(axis=1) + noise_w), users)
 
 
-def random(snapshot: Snapshot, rng: np.random.Generator) -> tuple[Ints, Floats]:
+def random(snapshot: Snapshot, rng: np.random.Generator) -> Decision:
     return _by_preference(snapshot, rng.random((snapshot.users, snapshot.channels)), rng.permutation(snapshot.users))
 
 
-def _by_preference(s: Snapshot, preference: Floats, order: Ints) -> tuple[Ints, Floats]:
+def _by_preference(s: Snapshot, preference: Floats, order: Ints) -> Decision:
+    if s.multi_channel:
+        return _in_turns(s, preference, order)
     loads = np.bincount(s.serving_ap, minlength=s.aps)
     channel = _assign(preference, order, s.serving_ap, loads, s.min_users_per_channel, s.max_users_per_channel)
     group = np.where(channel >= 0, s.serving_ap * s.channels + channel, -1)
@@ -32,7 +35,32 @@ def _by_preference(s: Snapshot, preference: Floats, order: Ints) -> tuple[Ints, 
     in_use = np.bincount(groups[groups >= 0] // s.channels, minlength=s.aps)
     channel_w = (s.ap_power_w / np.maximum(in_use, 1))[s.serving_ap] * (channel >= 0)
     quality = channel_quality(s, np.arange(s.users), s.serving_ap, channel, channel_w / sizes[group_of])
-    return channel, _split(np.lexsort((-quality, group)), group, channel_w, quality, s.floor_sinr, s.user_power_w)
+    strongest_first = np.lexsort((-quality, group))
+    power_w = _split(strongest_first, group, channel_w, quality, s.floor_sinr, s.user_power_w, s.sic_residual)
+    return on_one_channel(s, channel, power_w)
+
+
+def _in_turns(s: Snapshot, preference: Floats, order: Ints) -> Decision:
+    """Users go on taking a channel each, until their AP has none free."""
+    power_w = _deal(preference, order, s.serving_ap, s.aps) * (s.ap_power_w / s.channels)[s.serving_ap, None]
+    total_w = power_w.sum(axis=1, keepdims=True)
+    return seated(s, power_w * np.minimum(total_w, s.user_power_w) / np.maximum(total_w, 1e-300), s.serving_ap)
+
+
+@exact
+def _deal(preference: Floats, order: Ints, serving_ap: Ints, aps: int) -> Floats:
+    held, taken = np.zeros(preference.shape), np.zeros((aps, preference.shape[1]), np.bool_)
+    dealing = True
+    while dealing:
+        dealing = False
+        for u in order:
+            channel, best = -1, -1.0
+            for h in range(preference.shape[1]):
+                if not taken[serving_ap[u], h] and preference[u, h] > best:
+                    channel, best = h, preference[u, h]
+            if channel >= 0:
+                held[u, channel], taken[serving_ap[u], channel], dealing = 1.0, True, True
+    return held
 
 
 @exact
@@ -54,20 +82,26 @@ def _assign(preference: Floats, order: Ints, serving_ap: Ints, loads: Ints, leas
 
 
 @exact
-def _split(order: Ints, group: Ints, channel_w: Floats, quality: Floats, floor_sinr: Floats, cap_w: float) -> Floats:
+def _split(
+    order: Ints, group: Ints, channel_w: Floats, quality: Floats, floor_sinr: Floats, cap_w: float, residual: float
+) -> Floats:
     """Serve as many of a channel's strongest users as its power allows: the others at their floors, the first above."""
     power_w, first = np.zeros(len(order)), 0
     while first < len(order):
         end, needed_w, served = first, 0.0, first
         while end < len(order) and group[order[end]] == group[order[first]]:
             u = order[end]
-            needed_w += floor_sinr[u] * (needed_w + 1 / quality[u])
+            weaker_w = channel_w[u] - needed_w  # and its own, which the divisor takes out
+            needed_w += (
+                floor_sinr[u] * (needed_w + 1 / quality[u] + residual * weaker_w) / (1 + residual * floor_sinr[u])
+            )
             end += 1
             served = end if needed_w <= channel_w[u] else served
         left_w = channel_w[order[first]]
         for i in range(max(served - 1, first), first - 1, -1):
             u = order[i]
-            share_w = (left_w + 1 / quality[u]) / (1 + 1 / floor_sinr[u]) * (1 + 1e-9) if i > first else left_w
+            noise_w = 1 / quality[u] + residual * (channel_w[u] - left_w)
+            share_w = (left_w + noise_w) / (1 + 1 / floor_sinr[u]) * (1 + 1e-9) if i > first else left_w
             power_w[u] = min(share_w, cap_w, left_w)
             left_w -= power_w[u]
         first = end

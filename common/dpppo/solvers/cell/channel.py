@@ -1,10 +1,12 @@
-"""Power among the users of one channel, in closed form.
+"""The per-channel solver: power among the users of one channel. Every method reaches the link model through it.
 
 Take the users strongest first, and give each just its floor (`stack`). Any further power x on the channel then acts
 like a plain broadcast channel: a layer dx given to user i, with the weaker users lifted to stay on their floors, is
 worth weight[i]·dx / (x + depth[i]). So each layer goes to the user who values it most, until that value falls to the
 price of power (`pour`). This is optimal for any weights and floors. A user cap only cuts a user's layers short,
 unless it stops one whom a stronger user yields to: those levels are then found numerically.
+
+Where the rules allow no such closed form, the same two steps are taken by `ascent.py`, and under OMA by `oma.py`.
 """
 
 from __future__ import annotations
@@ -12,7 +14,9 @@ from __future__ import annotations
 import math
 
 from dpppo.core.jit import inline, kernel, never_inline
-from dpppo.solvers.cell.network import Network, channel_count, nats_at, power_budget, sinr_for
+from dpppo.solvers.cell.accounts import rate_value
+from dpppo.solvers.cell.ascent import EXACT, ROUGH, ascend, seat_marginal, stack_residual
+from dpppo.solvers.cell.network import DEAF, Network, channel_count, disturbance, nats_at, power_budget, sinr_for
 from dpppo.solvers.cell.oma import pour_shares, stack_shares
 
 
@@ -28,8 +32,7 @@ def take_seat(net: Network, h: int, u: int, noise: float) -> None:
 
 
 @inline
-def leave_seat(net: Network, u: int) -> None:
-    h = net.users[u].channel
+def leave_seat(net: Network, h: int, u: int) -> None:
     seats, kept = net.seats[h], 0
     for k in range(net.groups[h].count):
         if seats[k].user != u:
@@ -45,8 +48,30 @@ def planned_noise(net: Network, h: int, u: int, headroom: float) -> float:
 
 
 @inline
+def offer_terms(net: Network, a: int, h: int) -> None:
+    """Tell group `h` what its power costs in cell `a`, or how much it is given."""
+    channel, group = net.channels[a, h], net.groups[h]
+    group.given_power = channel.given_power
+    group.price = (channel.price + net.cells[a].budget_price) * channel.markup if group.given_power == math.inf else 0.0
+
+
+@kernel
+def load_channel(net: Network, a: int, h: int, headroom: float) -> None:
+    """Under multi_channel, fill group `h` with the users of cell `a` who have a layer there."""
+    net.groups[h].count, net.groups[h].relaxed = 0, False
+    for u in range(net.cells[a].first, net.cells[a].end):
+        if net.layers[h, u].power > 0:
+            take_seat(net, h, u, planned_noise(net, h, u, headroom))
+
+
+@kernel
 def load_cell(net: Network, a: int, headroom: float) -> None:
     """Fill the scratch groups with cell `a`'s users."""
+    never_inline()
+    if net.rules.multi_channel:
+        for h in range(channel_count(net)):
+            load_channel(net, a, h, headroom)
+        return
     for h in range(channel_count(net)):
         net.groups[h].count = 0
     for u in range(net.cells[a].first, net.cells[a].end):
@@ -60,6 +85,8 @@ def stack(net: Network, h: int) -> float:
     """The least power that serves all of group `h`, or infinity if someone would need more than its cap."""
     if net.rules.orthogonal:
         return stack_shares(net, h)
+    if not net.rules.closed_form:
+        return stack_residual(net, h)
     seats, group = net.seats[h], net.groups[h]
     below, within_caps = 0.0, True
     for k in range(group.count):
@@ -78,14 +105,17 @@ def stack(net: Network, h: int) -> float:
 
 
 @kernel
-def pour(net: Network, h: int, water: float, most_extra: float, by_weight: bool) -> float:
+def pour(net: Network, h: int, water: float, most_extra: float, exactly: bool) -> float:
     """Power the stacked group `h` at a price of 1/`water`, with at most `most_extra` above the floors.
 
     Sets each seat's power and the group's. Returns d(the group's power)/d(water), roughly so under caps. Unless
-    `by_weight`, no user yields to a weaker one, which is quicker and loses little if the weights are alike.
+    `exactly`, it takes short cuts that lose little: no user yields to a weaker one whose weight is much the same.
     """
     if net.rules.orthogonal:
         return pour_shares(net, h, water, most_extra)
+    if not net.rules.closed_form:
+        return ascend(net, h, water, most_extra, EXACT if exactly else ROUGH)
+    by_weight = exactly or net.rules.mixed_weights or net.rules.multi_channel
     seats, count, yielded = net.seats[h], net.groups[h].count, False
     for k in range(count):
         weight = net.users[seats[k].user].weight
@@ -178,35 +208,63 @@ def marginal_value(net: Network, h: int, power: float) -> float:
     """What one more unit of power would be worth to the stacked group `h`, caps aside."""
     value = 0.0
     for seat in net.seats[h, : net.groups[h].count]:
-        value = max(value, net.users[seat.user].weight / (seat.depth + power - net.groups[h].floor_power))
+        weight = net.users[seat.user].weight
+        if not net.rules.closed_form:
+            weight = seat_marginal(net, seat, nats_at(power / seat.noise))
+        value = max(value, weight / (seat.depth + power - net.groups[h].floor_power))
     return value
 
 
 @inline
-def utility(net: Network, h: int, k: int, below: float) -> float:
-    """cache_weight × rate of a poured seat, given the power of the stronger users."""
+def seat_nats(net: Network, h: int, k: int, below: float) -> float:
+    """The rate of a poured seat, given the power of the stronger users."""
     seat, user = net.seats[h, k], net.users[net.seats[h, k].user]
     if net.rules.orthogonal:
-        return user.cache_weight * seat.share * nats_at(seat.power / (seat.share * seat.noise))  # type: ignore[no-any-return]
+        return seat.share * nats_at(seat.power / (seat.share * seat.noise))  # type: ignore[no-any-return]
+    if not net.rules.closed_form:
+        return seat.nats  # type: ignore[no-any-return]
     if seat.power <= user.floor_sinr * (below + seat.noise) * (1 + 1e-14):
-        return user.floor_utility  # type: ignore[no-any-return]
-    sinr = seat.power / (below + seat.noise)
-    return user.cache_weight * nats_at(sinr)  # type: ignore[no-any-return]
+        return user.floor_utility / user.cache_weight  # type: ignore[no-any-return]
+    return nats_at(seat.power / (below + seat.noise))  # type: ignore[no-any-return]
 
 
 @kernel
 def best_value(net: Network, h: int, price: float) -> float:
     """The most that group `h` can make of its channel: rates and penalties avoided, less price × power."""
     never_inline()
-    if stack(net, h) > power_budget(net):
+    group = net.groups[h]
+    most = min(group.given_power, power_budget(net))
+    if not stack(net, h) <= most:
         return -math.inf
-    pour(net, h, 1 / price, math.inf, net.rules.mixed_weights)
+    is_limited = net.rules.multi_channel or group.given_power < math.inf
+    pour(net, h, 1 / price if price else math.inf, most - group.floor_power if is_limited else math.inf, False)
     value = below = 0.0
-    for k in range(net.groups[h].count):
-        user = net.users[net.seats[h, k].user]
-        value += user.weight / user.cache_weight * (utility(net, h, k, below) - user.floor_utility) + user.floor_value
-        below += net.seats[h, k].power
+    for k in range(group.count):
+        seat, user, nats = net.seats[h, k], net.users[net.seats[h, k].user], seat_nats(net, h, k, below)
+        if net.rules.closed_form:
+            value += user.weight * nats
+        else:
+            value += rate_value(user.weight, seat.fair_weight, seat.base_nats, nats) - seat.toll * seat.power
+        value += user.admission_value
+        below += seat.power
     return value - price * below
+
+
+@kernel
+def price_noise(net: Network, h: int, price: float) -> None:
+    """Set each poured seat's `noise_cost`: it makes up for noise with power, or at its cap loses rate."""
+    weaker, price_here = 0.0, price
+    for k in range(net.groups[h].count - 1, -1, -1):
+        seat = net.seats[h, k]
+        stronger = max(net.groups[h].power - weaker - seat.power, 0.0)
+        heard, marginal = disturbance(seat.noise, stronger, weaker, net.rules.sic_residual), net.users[seat.user].weight
+        if not net.rules.closed_form:
+            heard = seat.disturbance
+            marginal = seat_marginal(net, seat, seat.nats) * (seat.power < heard * net.rules.max_sinr * 0.999999)
+        seat.noise_cost = min(seat.power / heard * max(price_here, marginal / (heard + seat.power)), DEAF)
+        if net.rules.orthogonal:
+            seat.noise_cost = min(price * seat.power / seat.noise, DEAF)
+        weaker, price_here = weaker + seat.power, price_here + seat.noise_cost
 
 
 @inline

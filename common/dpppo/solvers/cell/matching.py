@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 
 from dpppo.core.jit import inline, kernel, never_inline
-from dpppo.solvers.cell.channel import leave_seat, planned_noise, take_seat
+from dpppo.solvers.cell.accounts import adjust_prices, hold_to_guarantee
+from dpppo.solvers.cell.channel import leave_seat, offer_terms, planned_noise, take_seat
 from dpppo.solvers.cell.network import Network, channel_count
 from dpppo.solvers.cell.offers import mark_stale, update_offers, value_on
+from dpppo.solvers.cell.picking import pick_users
 from dpppo.solvers.cell.power import load_within_budget
 
 LEAST_GAIN = 1e-9
@@ -16,12 +18,42 @@ MAX_PASSES = 12
 
 @kernel
 def match(net: Network, a: int) -> None:
-    """Move, swap and displace users, and trade, close and open channels, until nothing gains."""
+    """Choose the users of each of cell `a`'s channels, at the channels' prices."""
     never_inline()
     net.watch.turns += 1
+    if net.rules.multi_channel:
+        for h in range(channel_count(net)):
+            pick_users(net, a, h)
+        adjust_prices(net, a)
+        return
+    users, may_waive = net.users[net.cells[a].first : net.cells[a].end], net.rules.total_fair_weight > 0
+    if may_waive:
+        for user in users:
+            hold_to_guarantee(net, user, net.accounts[user.index].servable)
+    _search(net, a)
+    if may_waive and _waive_guarantees(net, a):
+        _search(net, a)
+
+
+@inline
+def _waive_guarantees(net: Network, a: int) -> bool:
+    """Those of the users who found no seat, so that they may be served at less."""
+    waived = False
+    for user in net.users[net.cells[a].first : net.cells[a].end]:
+        if user.present and user.channel < 0 and user.admission_value > 0:
+            hold_to_guarantee(net, user, False)
+            waived = True
+    return waived
+
+
+@kernel
+def _search(net: Network, a: int) -> None:
+    """Move, swap and displace users, and trade, close and open channels, until nothing gains."""
+    never_inline()
     load_within_budget(net, a)
-    for h, channel in enumerate(net.channels[a]):
-        net.groups[h].price = (channel.price + net.cells[a].budget_price) * channel.markup
+    _close_short_channels(net, a)
+    for h in range(channel_count(net)):
+        offer_terms(net, a, h)
         mark_stale(net, h)
     update_offers(net, a)
     for _ in range(MAX_PASSES):
@@ -30,9 +62,20 @@ def match(net: Network, a: int) -> None:
 
 
 @inline
+def _close_short_channels(net: Network, a: int) -> None:
+    """After a handover, too few users may be left to make up every channel's least number."""
+    if len(net.users) == net.rules.users:
+        return
+    for h in range(channel_count(net)):
+        if net.groups[h].count < net.rules.min_users and _spare_users(net, a) < 0:
+            while net.groups[h].count:
+                leave_seat(net, h, net.seats[h, 0].user)
+
+
+@inline
 def _places(net: Network, a: int, count: int) -> int:
     """Users that a group of `count` ties up: under min_users, unserved users fill it, with no power."""
-    return max(count, min(net.rules.min_users, net.cells[a].end - net.cells[a].first)) if count else 0
+    return max(count, min(net.rules.min_users, net.cells[a].present)) if count else 0
 
 
 @inline
@@ -44,7 +87,7 @@ def _led_by(net: Network, u: int) -> int:
 
 @inline
 def _spare_users(net: Network, a: int) -> int:
-    spare: int = net.cells[a].end - net.cells[a].first
+    spare: int = net.cells[a].present
     for u in range(net.cells[a].first, net.cells[a].end):
         h = _led_by(net, u)
         if h >= 0:
@@ -68,7 +111,7 @@ def _move(net: Network, u: int, h: int) -> None:
     never_inline()
     if net.users[u].channel >= 0:
         mark_stale(net, net.users[u].channel)
-        leave_seat(net, u)
+        leave_seat(net, net.users[u].channel, u)
     if h >= 0:
         take_seat(net, h, u, planned_noise(net, h, u, net.rules.headroom))
         net.users[u].channel = h
@@ -201,12 +244,11 @@ def _try_closing(net: Network, a: int, g: int) -> bool:
 
 @kernel
 def _try_opening(net: Network, a: int, g: int) -> bool:
-    first, end = net.cells[a].first, net.cells[a].end
-    founders = min(max(_places(net, a, 1), 2), net.seats.shape[1])
+    founders = min(max(_places(net, a, 1), 2), net.rules.depth)
     spare = _spare_users(net, a) - _places(net, a, founders)
     leader, gain = _best_founder(net, a, g, -1, spare + founders <= 0)
     _, second_gain = _best_founder(net, a, g, leader, spare + 1 < 0)
-    if gain + second_gain + net.channels[a, g].charge <= LEAST_GAIN or end - first < 2:
+    if gain + second_gain + net.channels[a, g].charge <= LEAST_GAIN or net.cells[a].present < 2:
         return False
     before = _begin_trial(net, a)
     for left in range(founders, 0, -1):

@@ -17,7 +17,7 @@ from dpppo.solvers.cell.network import Network, power_budget, trial_group
 def _line_up(net: Network, h: int, without_seat: int, on_channel: int) -> None:
     """Make the trial group: the users of `h`, less one seat, as they would stand on another channel."""
     trial = trial_group(net)
-    net.groups[trial].count = 0
+    net.groups[trial].count, net.groups[trial].given_power = 0, net.groups[on_channel].given_power
     for k in range(net.groups[h].count):
         if k != without_seat:
             u = net.seats[h, k].user
@@ -79,7 +79,7 @@ def update_offers(net: Network, a: int) -> None:
             else:
                 mover = net.movers[net.seats[h, k].user - first]
                 mover.seat, mover.leave_gain = k, value - group.value
-            if k == net.seats.shape[1] or net.watch.stopped:
+            if k == net.rules.depth or net.watch.stopped:
                 net.offers[h, k, : net.cells[a].end - first] = -math.inf
             elif net.rules.plain:
                 _plain_offers(net, a, h, k, group.value + charge)
@@ -91,7 +91,7 @@ def update_offers(net: Network, a: int) -> None:
 def _general_offers(net: Network, a: int, h: int, k: int, to_beat: float) -> None:
     trial, first = trial_group(net), net.cells[a].first
     for u in range(first, net.cells[a].end):
-        if net.watch.stopped:
+        if net.watch.stopped or not net.users[u].present:
             net.offers[h, k, u - first] = -math.inf
         elif net.users[u].channel != h:
             _line_up(net, h, k, h)
@@ -123,4 +123,4 @@ def _plain_offers(net: Network, a: int, h: int, k: int, to_beat: float) -> None:
         weight = user.weight if footing < head_depth else head_weight
         gain = base_value + user.floor_value - price * added_power
         gain += surplus(weight, price * (1 + user.floor_sinr) * min(footing, head_depth))
-        net.offers[h, k, u - first] = gain if added_power <= room else -math.inf
+        net.offers[h, k, u - first] = gain if (added_power <= room) & user.present else -math.inf

@@ -7,11 +7,31 @@ import math
 import numpy as np
 
 from dpppo.core.jit import inline, kernel, never_inline
-from dpppo.solvers.cell.channel import leave_seat, load_cell, marginal_value, pour, stack, utility
-from dpppo.solvers.cell.network import DEAF, LEAST_PRICE, Network, channel_count, power_budget
+from dpppo.solvers.cell.accounts import clear_layers, record_outcome, score_accounts, set_layer
+from dpppo.solvers.cell.channel import (
+    leave_seat,
+    load_cell,
+    load_channel,
+    marginal_value,
+    pour,
+    price_noise,
+    seat_nats,
+    stack,
+)
+from dpppo.solvers.cell.network import (
+    DEAF,
+    LEAST_PRICE,
+    Network,
+    channel_count,
+    disturbance,
+    keeps_accounts,
+    layer_nats,
+    power_budget,
+)
 
 MAX_PRICE = 1e5
 MAX_LIFTS = 25
+MAX_LIFTS_OF_MANY = 4  # where a user holds many channels, each lift costs more and one layer matters less
 
 
 @inline
@@ -63,11 +83,23 @@ def _costliest(net: Network, h: int) -> tuple[int, float]:
     for k in range(net.groups[h].count):
         seat, user = net.seats[h, k], net.users[net.seats[h, k].user]
         cost = seat.floor_power * seat.growth / user.floor_value
-        if not seat.floor_power <= user.power_cap:
+        if not seat.floor_power <= min(user.power_cap, DEAF):
             return seat.user, math.inf
-        if cost > worst_cost:
+        if not cost <= worst_cost:
             worst, worst_cost = seat.user, cost
     return worst, worst_cost
+
+
+@kernel
+def _stack_within(net: Network, h: int, most_power: float) -> float:
+    """Stack group `h`, asking less of it and then dropping users until its floors fit."""
+    never_inline()
+    while not stack(net, h) <= most_power:
+        if net.rules.multi_channel and not net.groups[h].relaxed:
+            net.groups[h].relaxed = True
+        else:
+            leave_seat(net, h, _costliest(net, h)[0])
+    return net.groups[h].floor_power  # type: ignore[no-any-return]
 
 
 @kernel
@@ -75,20 +107,25 @@ def load_within_budget(net: Network, a: int) -> float:
     """Load and stack cell `a`, dropping users until all floors fit. Returns the power price that would drop them."""
     never_inline()
     load_cell(net, a, net.rules.headroom)
-    dropping_price = 0.0
+    dropping_price, relaxed = 0.0, not net.rules.multi_channel
     while True:
         floor_power = 0.0
-        for h in range(channel_count(net)):
-            floor_power += stack(net, h)
+        for h, channel in enumerate(net.channels[a]):
+            floor_power += _stack_within(net, h, min(channel.given_power, DEAF))
         if floor_power <= power_budget(net):
             return dropping_price
-        worst, worst_cost = -1, -1.0
+        if not relaxed:
+            relaxed = True
+            for group in net.groups:
+                group.relaxed = True
+            continue
+        worst, worst_channel, worst_cost = -1, -1, -1.0
         for h in range(channel_count(net)):
             u, cost = _costliest(net, h)
-            if cost > worst_cost:
-                worst, worst_cost = u, cost
-        dropping_price = 1 / worst_cost - net.channels[a, net.users[worst].channel].price
-        leave_seat(net, worst)
+            if not cost <= worst_cost:
+                worst, worst_channel, worst_cost = u, h, cost
+        dropping_price = 1 / worst_cost - net.channels[a, worst_channel].price
+        leave_seat(net, worst_channel, worst)
 
 
 @kernel
@@ -96,21 +133,48 @@ def fill(net: Network, a: int) -> None:
     """Water-fill above the floors, at the channels' prices and within the budget, and send that power."""
     never_inline()
     dropping_price = load_within_budget(net, a)
-    budget_price = _clear_budget(net, a)
+    budget_price = _pour_given(net, a) if is_given(net, a) else _clear_budget(net, a)
     cell = net.cells[a]
-    net.sensitivity[:, cell.first : cell.end] = 0
     for h, channel in enumerate(net.channels[a]):
         send(net, a, h, net.groups[h].power)
-        _publish(net, h, (channel.price + max(budget_price, dropping_price)) * channel.markup)
+        publish(net, a, h, (channel.price + max(budget_price, dropping_price)) * channel.markup)
+    if net.rules.multi_channel:
+        _record_layers(net, a)
     # Half a step, or matching and price chase each other.
     cell.budget_price += 0.5 * (min(max(budget_price, dropping_price), MAX_PRICE) - cell.budget_price)
+
+
+@kernel
+def _record_layers(net: Network, a: int) -> None:
+    """Only once all the channels are poured, since each was solved against the accounts as they stood."""
+    never_inline()
+    for h in range(channel_count(net)):
+        clear_layers(net, a, h)
+        below = 0.0
+        for k in range(net.groups[h].count):
+            seat = net.seats[h, k]
+            set_layer(net, h, seat.user, seat.power, seat_nats(net, h, k, below))
+            below += seat.power
+
+
+@inline
+def is_given(net: Network, a: int) -> bool:
+    """Whether the cell's powers are set from outside, as a baseline's are."""
+    return net.channels[a, 0].given_power < math.inf  # type: ignore[no-any-return]
+
+
+@inline
+def _pour_given(net: Network, a: int) -> float:
+    for h, channel in enumerate(net.channels[a]):
+        pour(net, h, math.inf, channel.given_power - net.groups[h].floor_power, True)
+    return 0.0
 
 
 @inline
 def _clear_budget(net: Network, a: int) -> float:
     """Pour every channel at the least price of the budget that keeps within it, and return that price."""
     budget = power_budget(net)
-    tolerance = budget * max(net.rules.headroom - 1, 1e-12) / 2
+    tolerance = budget * max(net.rules.headroom - 1, 1e-12 if net.rules.closed_form else 1e-5) / 2
     low, high, tries = 0.0, math.inf, 0
     price: float = net.cells[a].budget_price
     least_price = LEAST_PRICE * net.cells[a].value_scale
@@ -141,46 +205,68 @@ def publish_as_is(net: Network, a: int) -> None:
     load_within_budget(net, a)
     for h, channel in enumerate(net.channels[a]):
         pour(net, h, math.inf, channel.power - net.groups[h].floor_power, True)
-        _publish(net, h, marginal_value(net, h, net.groups[h].power))
+        publish(net, a, h, marginal_value(net, h, net.groups[h].power))
 
 
 @inline
-def _publish(net: Network, h: int, price: float) -> None:
+def publish(net: Network, a: int, h: int, price: float) -> None:
     """Record how the poured group's value and floors depend on each user's noise."""
-    above, price_here = net.groups[h].power, price
-    for k in range(net.groups[h].count - 1, -1, -1):
-        seat, user = net.seats[h, k], net.users[net.seats[h, k].user]
-        sinr = seat.power / (max(above - seat.power, 0.0) + seat.noise)
-        # A user at its cap can't make up for noise with power, and loses rate.
-        net.sensitivity[h, seat.user] = min(sinr * max(price_here, user.weight / (above + seat.noise)), DEAF)
-        if net.rules.orthogonal:
-            net.sensitivity[h, seat.user] = min(price * seat.power / seat.noise, DEAF)
-        user.floor_cost = user.floor_sinr * seat.growth
-        above, price_here = max(above - seat.power, 0.0), price_here * (1 + sinr)
+    for u in range(net.cells[a].first, net.cells[a].end):
+        net.sensitivity[h, u] = 0
+    price_noise(net, h, price)
+    for seat in net.seats[h, : net.groups[h].count]:
+        net.sensitivity[h, seat.user] = seat.noise_cost
+        net.users[seat.user].floor_cost = net.users[seat.user].floor_sinr * seat.growth
+
+
+@kernel
+def rate_channel(net: Network, h: int) -> None:
+    """Under multi_channel, bring the rates of all the layers on a channel up to date with the noise."""
+    never_inline()
+    for a in range(len(net.cells)):
+        if net.channels[a, h].power > 0:
+            load_channel(net, a, h, 1.0)
+            stronger = 0.0
+            for seat in net.seats[h, : net.groups[h].count]:
+                power = net.layers[h, seat.user].power
+                weaker = max(net.channels[a, h].power - stronger - power, 0.0)
+                sinr = power / disturbance(seat.noise, stronger, weaker, net.rules.sic_residual)
+                set_layer(net, h, seat.user, power, layer_nats(sinr, net.rules.min_sinr * 0.99, net.rules.max_sinr))
+                stronger += power
 
 
 @kernel
 def settle(net: Network) -> None:
     """Lift the channels that neighbours have pushed under their floors, share out each channel's power, and score."""
     never_inline()
-    for _ in range(MAX_LIFTS):
+    for _ in range(MAX_LIFTS_OF_MANY if net.rules.multi_channel else MAX_LIFTS):
         lifted = False
         for a in range(len(net.cells)):
-            lifted |= _lift(net, a)
+            lifted |= not is_given(net, a) and _lift(net, a)
         if not lifted:
             break
     share_out(net)
 
 
 @inline
-def _lift(net: Network, a: int) -> bool:
-    channels, groups = net.channels[a], net.groups
-    for h in range(len(channels)):
-        groups[h].floor_power = 0.0
+def _find_floor_powers(net: Network, a: int) -> None:
+    if net.rules.multi_channel:
+        load_cell(net, a, 1.0)
+        for h in range(channel_count(net)):
+            _stack_within(net, h, power_budget(net))
+        return
+    for h in range(channel_count(net)):
+        net.groups[h].floor_power = 0.0
     for u in range(net.cells[a].first, net.cells[a].end):
         h = net.users[u].channel
         if h >= 0:
-            groups[h].floor_power += net.users[u].floor_cost * net.noise[h, u]
+            net.groups[h].floor_power += net.users[u].floor_cost * net.noise[h, u]
+
+
+@inline
+def _lift(net: Network, a: int) -> bool:
+    channels, groups = net.channels[a], net.groups
+    _find_floor_powers(net, a)
     short, total, floor_total = False, 0.0, 0.0
     for h, channel in enumerate(channels):
         under = channel.power < groups[h].floor_power * (1 - 1e-13)
@@ -207,27 +293,31 @@ def share_out(net: Network) -> bool:
     """
     never_inline()
     value, min_utility, served, withdrawn = 0.0, math.inf, 0, False
+    if keeps_accounts(net) and not net.rules.multi_channel:
+        for account in net.accounts:
+            account.nats = 0.0
     for a in range(len(net.cells)):
         load_cell(net, a, 1.0)
         for h, channel in enumerate(net.channels[a]):
             group = net.groups[h]
-            while not stack(net, h) <= channel.power * (1 + 1e-12):
-                leave_seat(net, _costliest(net, h)[0])
-            pour(net, h, math.inf, channel.power - group.floor_power, True)
+            pour(net, h, math.inf, channel.power - _stack_within(net, h, channel.power * (1 + 1e-12)), True)
             if group.power < channel.power * (1 - 1e-9):
                 send(net, a, h, group.power)
                 withdrawn = True
+            if net.rules.multi_channel:
+                continue
             below = 0.0
             for k in range(group.count):
-                user, user_utility = net.users[net.seats[h, k].user], utility(net, h, k, below)
+                user, nats = net.users[net.seats[h, k].user], seat_nats(net, h, k, below)
                 user.power, user.share = net.seats[h, k].power, net.seats[h, k].share
                 below += user.power
-                value += user.weight / user.cache_weight * user_utility
-                min_utility = min(min_utility, user_utility)
+                value, min_utility = value + user.weight * nats, min(min_utility, user.cache_weight * nats)
+                net.accounts[user.index].nats = nats
             served += group.count
-    net.outcome.served, net.outcome.min_utility = served, min_utility if served else 0.0
-    fairness = net.rules.fairness_weight * net.outcome.min_utility
-    if served < net.rules.servable:
-        fairness = min(fairness, net.rules.outage_penalty)
-    net.outcome.score = value + fairness - net.rules.outage_penalty * (len(net.users) - served)
+        if net.rules.multi_channel:
+            _record_layers(net, a)
+    if keeps_accounts(net):
+        score_accounts(net)
+    else:
+        record_outcome(net, value, served, min_utility)
     return withdrawn

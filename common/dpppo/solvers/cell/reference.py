@@ -1,4 +1,4 @@
-"""Lets kernels pass a named tuple by pointer.
+"""Lets kernels pass a named tuple by pointer, and copy an array as one block.
 
 numba passes a tuple of arrays as a hundred separate words, which costs more than most of the solver's kernels do.
 """
@@ -6,6 +6,7 @@ numba passes a tuple of arrays as a hundred separate words, which costs more tha
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
 from numba import config, types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
@@ -52,3 +53,18 @@ def _by_reference(typing_context: object, fields: Any) -> Any:
 
 # The result reads like the tuple. It lives on the caller's stack, so it must not be returned from a kernel.
 by_reference: Callable[[Fields], Fields] = (lambda fields: fields) if config.DISABLE_JIT else intrinsic(_by_reference)
+
+
+def _copy_items(typing_context: object, source: Any, target: Any) -> Any:
+    def copy(context: Any, builder: Any, signature: object, arguments: list[Any]) -> Any:
+        origin, destination = (context.make_array(source)(context, builder, array) for array in arguments)
+        cgutils.raw_memcpy(builder, destination.data, origin.data, origin.nitems, origin.itemsize)
+        return context.get_dummy_value()
+
+    return (types.none(source, target), copy) if source == target and source.layout == "C" else None
+
+
+# From one array to another of the same shape. numba's own slice assignment would need to allocate.
+copy_items: Callable[[Any, Any], None] = (
+    (lambda source, target: np.copyto(target, source)) if config.DISABLE_JIT else intrinsic(_copy_items)
+)

@@ -1,19 +1,19 @@
-"""Escapes from a local optimum: distort the prices around one AP and channel, recover, and undo unless it paid.
+"""Escapes from a local optimum: disturb the cells around one AP, let them recover, and undo unless it paid.
 
-The numbers here were fitted by the cross-entropy method, on simulated `hetnet` and `uneven` snapshots. The script that
-fitted them is not in this repository.
+The distortions of prices were fitted by the cross-entropy method, on simulated `hetnet` and `uneven` snapshots. The
+script that fitted them is not in this repository.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 
-import numpy as np
-
-from dpppo.core.arrays import Floats32, Record, Records, record_type
+from dpppo.core.arrays import Floats32, Record, Records
 from dpppo.core.jit import entry, inline
-from dpppo.solvers.cell.network import Network, copy_state, pick
+from dpppo.solvers.cell.network import NEIGHBOURHOOD, REGION, Network, copy_state, pick
+from dpppo.solvers.cell.power import send
+from dpppo.solvers.coordination.handover import hand_over
+from dpppo.solvers.coordination.plans import CLAIM, HAND_OVER, SILENCE
 from dpppo.solvers.coordination.rounds import keep_if_better, take_turn
 
 # (log markup, charge) for the kicked channel, the same AP's other channels, and that channel at the neighbours.
@@ -21,39 +21,31 @@ _CLAIM = ((-0.7, -1.1), (0.4, -1.6), (0.15, 0.6))
 _YIELD = ((0.05, 1.9), (0.35, -1.9), (0.25, 0.4))
 # The spread of the noise on both, at the kicked AP and at its neighbours.
 _OWN_SPREAD, _NEIGHBOUR_SPREAD = (0.55, 1.0), (0.2, 0.75)
-TEMPERATURE = 1.0  # a loss of about this much is accepted at first, and none at the end
-_BATCH = 32
-
-KICK = record_type(cell=np.int64, channel=np.int64, claim=np.int64, tolerance=float)
-
-
-def plan_kicks(networks: Network, count: int, rng: np.random.Generator) -> Iterator[tuple[Records, Floats32]]:
-    """Batches of kicks with their noise. Both kinds come at every place, in random order, before any is repeated."""
-    _, cells, channels = networks.channels.shape
-    order, neighbourhood = rng.permutation(cells * channels * 2), networks.neighbours.shape[2]
-    temperature = TEMPERATURE * (neighbourhood / cells) ** 0.5  # a large network has many places to cool
-    for first in range(0, count, _BATCH):
-        number = np.arange(first, min(first + _BATCH, count))
-        kicks = np.empty(len(number), KICK)
-        kicks["cell"], kicks["channel"], kicks["claim"] = np.unravel_index(
-            order[number % len(order)], (cells, channels, 2)
-        )
-        kicks["tolerance"] = temperature * (1 - number / count) * np.abs(rng.standard_normal(len(number)))
-        yield kicks, rng.standard_normal((len(number), neighbourhood, channels, 2), np.float32)
+_BARRED = 1e6  # a charge that empties a channel
+NEWCOMER = -1.4  # a silent AP starts to send if its noise is under this, which is one in twelve
 
 
 @entry
-def play_kicks(networks: Network, currents: Network, bests: Network, kicks: Records, noise: Floats32) -> None:
+def play_kicks(
+    networks: Network, currents: Network, bests: Network, kicks: Records, noise: Floats32, price_harm: bool
+) -> None:
     net, current, best = pick(networks, 0), pick(currents, 0), pick(bests, 0)
     for i, kick in enumerate(kicks):
         if net.watch.stopped:
             break
+        if kick.kind == HAND_OVER and current.users[kick.other].present:
+            continue
         copy_state(current, net)
-        _distort(net, kick, noise[i])
-        for lap in range(3):  # rematch at the distorted prices, again at the true ones, then only refill
-            for a in net.neighbours[kick.cell]:
-                rematch = lap < 2
-                take_turn(net, a, True, rematch)
+        if kick.kind == SILENCE:
+            _silence(net, kick, noise[i])
+        elif kick.kind == HAND_OVER:
+            take_turn(net, hand_over(net, kick.cell, kick.other), price_harm, True)
+        else:
+            _distort(net, kick, noise[i])
+        # Rematch at the distorted prices, again at the true ones, then only refill.
+        for lap in range(5 if kick.kind == SILENCE else 3):
+            for a in net.neighbours[kick.cell, : REGION if kick.kind == SILENCE else NEIGHBOURHOOD]:
+                take_turn(net, a, price_harm, lap < 2)
                 for channel in net.channels[a]:
                     channel.markup, channel.charge = 1.0, 0.0
         keep_if_better(net, best)
@@ -63,11 +55,30 @@ def play_kicks(networks: Network, currents: Network, bests: Network, kicks: Reco
 
 @inline
 def _distort(net: Network, kick: Record, noise: Floats32) -> None:
-    kicked, beside, across = _CLAIM if kick.claim else _YIELD
-    for rank, a in enumerate(net.neighbours[kick.cell]):
+    kicked, beside, across = _CLAIM if kick.kind == CLAIM else _YIELD
+    for rank, a in enumerate(net.neighbours[kick.cell, :NEIGHBOURHOOD]):
         spread = _NEIGHBOUR_SPREAD if rank else _OWN_SPREAD
         for h, channel in enumerate(net.channels[a]):
             here, elsewhere = (across, (0.0, 0.0)) if rank else (kicked, beside)
             log_markup, charge = here if h == kick.channel else elsewhere
             channel.markup = math.exp(log_markup + spread[0] * noise[rank, h, 0])
             channel.charge = charge + spread[1] * noise[rank, h, 1]
+
+
+@inline
+def is_spared(kick: Record, rank: int, power: float, noise: float) -> bool:
+    """Whether an AP sends after a kick that silences. The kicked AP, of rank 0, always does."""
+    return rank == 0 or noise < (kick.spared if power > 0 else NEWCOMER)
+
+
+@inline
+def _silence(net: Network, kick: Record, noise: Floats32) -> None:
+    """Bar most of a region's APs from one channel. The others start there afresh, whatever harm they do."""
+    h, region = kick.channel, net.neighbours[kick.cell]
+    for rank, a in enumerate(region):
+        channel, log_power = net.channels[a, h], min(1.5 * noise[rank, h, 1] + 1, 0.0)
+        spared = is_spared(kick, rank, channel.power, noise[rank, h, 0])
+        channel.price, channel.charge = net.cells[a].value_scale * math.expm1(-log_power), 0.0 if spared else _BARRED
+        send(net, a, h, math.exp(log_power) if spared else 0.0)
+    for a in region:
+        take_turn(net, a, False, True)

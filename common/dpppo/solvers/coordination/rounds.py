@@ -6,6 +6,7 @@ import math
 
 from dpppo.core.arrays import Floats, Ints
 from dpppo.core.jit import entry, inline, kernel, macro, never_inline
+from dpppo.solvers.cell.accounts import set_floors, set_layer
 from dpppo.solvers.cell.channel import load_cell, marginal_value, stack
 from dpppo.solvers.cell.matching import match
 from dpppo.solvers.cell.network import (
@@ -16,9 +17,18 @@ from dpppo.solvers.cell.network import (
     nats_at,
     pick,
     power_budget,
-    set_floors,
 )
-from dpppo.solvers.cell.power import add_interference, fill, harm, publish_as_is, send, settle, share_out
+from dpppo.solvers.cell.power import (
+    add_interference,
+    fill,
+    harm,
+    is_given,
+    publish_as_is,
+    rate_channel,
+    send,
+    settle,
+    share_out,
+)
 
 OPENING_POWER = 0.5  # what a cell expects of neighbours that haven't had a turn yet
 TRIES_TO_SERVE_ALL = 4
@@ -27,8 +37,9 @@ TRIES_TO_SERVE_ALL = 4
 @kernel
 def open_network(net: Network) -> None:
     for a in range(len(net.cells)):
-        for h in range(channel_count(net)):
-            send(net, a, h, OPENING_POWER)
+        for h, channel in enumerate(net.channels[a]):
+            expected = channel.given_power if is_given(net, a) else OPENING_POWER
+            send(net, a, h, expected * (net.cells[a].present > 0))
 
 
 @inline
@@ -64,20 +75,22 @@ def keep_if_better(net: Network, best: Network) -> bool:
 
 
 @entry
-def resume(networks: Network, bests: Network, channel: Ints, power_w: Floats, price_harm: bool) -> None:
+def resume(networks: Network, bests: Network, channel_power_w: Floats, price_harm: bool) -> None:
     """Start from a valid allocation, perhaps of an earlier slot, and bring its powers up to date."""
     net, best = pick(networks, 0), pick(bests, 0)
     for a, cell in enumerate(net.cells):
-        for group in net.groups:
-            group.count, group.power = 0, 0.0
-        for user in net.users[cell.first : cell.end]:
-            h = channel[user.index]
-            if h >= 0 and power_w[user.index] > 0 and net.groups[h].count < net.seats.shape[1]:
-                user.channel = h
-                net.groups[h].count += 1
-                net.groups[h].power += power_w[user.index] / cell.watts_per_unit
         for h in range(channel_count(net)):
-            send(net, a, h, net.groups[h].power)
+            count, sent = 0, 0.0
+            for u in range(cell.first, cell.end):
+                power = channel_power_w[net.users[u].index, h] / cell.watts_per_unit
+                if power > 0 and net.users[u].present and count < net.rules.depth:
+                    count, sent, net.users[u].channel = count + 1, sent + power, h
+                    if net.rules.multi_channel:
+                        set_layer(net, h, u, power, 0.0)
+            send(net, a, h, sent)
+    if net.rules.multi_channel:
+        for h in range(channel_count(net)):
+            rate_channel(net, h)
     for a in range(len(net.cells)):
         publish_as_is(net, a)
     for _ in range(2):
@@ -122,7 +135,7 @@ def fairness_slope(net: Network) -> float:
 def raise_minimum(networks: Network, bests: Network, b: int, price_harm: bool, rematch: bool) -> None:
     """Honour the minimum-rate term: lift all floors to a common utility for as long as that raises the score."""
     net, best = pick(networks, b), pick(bests, b)
-    fairness, users = net.rules.fairness_weight, len(net.users)
+    fairness, users = net.rules.fairness_weight, net.rules.users
     if fairness == 0 or best.outcome.served == 0:
         return
     # In a crowd, the minimum is a small part of the score, and only a small step can pay.
@@ -130,9 +143,9 @@ def raise_minimum(networks: Network, bests: Network, b: int, price_harm: bool, r
     weighty = fairness * most > 0.25 * users
     cap = net.rules.outage_penalty / fairness  # a minimum above this counts only if no servable user is left out
     capped = best.outcome.served < net.rules.servable and best.outcome.min_utility > cap
-    if not (weighty or capped or fairness_slope(best) > 0):
+    if not (weighty or capped or not net.rules.closed_form or fairness_slope(best) > 0):
         return
-    resolution = 2e-3 if len(net.cells) > 1 else 1e-9
+    resolution = 2e-3 if len(net.cells) > 1 else 1e-9 if net.rules.closed_form else 1e-4
     # The score has a peak for each number served. Look along them all, then climb one.
     copy_state(best, net)
     unit, failures = min(most, 1.0), 0
@@ -160,10 +173,10 @@ def raise_minimum(networks: Network, bests: Network, b: int, price_harm: bool, r
 @inline
 def _most_utility(net: Network) -> float:
     """What the best-placed user would get with its AP's whole budget, as the other APs send now."""
-    most = 0.0
+    most, channels = 0.0, channel_count(net) if net.rules.multi_channel else 1
     for u, user in enumerate(net.users):
-        best_sinr = min(user.power_cap, power_budget(net)) / least_noise(net.noise, u)
-        most = max(most, user.cache_weight * nats_at(best_sinr))
+        best_sinr = min(user.power_cap, power_budget(net)) / least_noise(net.noise, u) / channels
+        most = max(most, user.cache_weight * channels * nats_at(min(best_sinr, net.rules.max_sinr)))
     return most
 
 
@@ -180,7 +193,7 @@ def _solve_for_minimum(net: Network, best: Network, min_utility: float, price_ha
 
 
 @entry
-def finish(networks: Network, b: int, channel: Ints, power_w: Floats) -> None:
+def finish(networks: Network, b: int, channel_power_w: Floats, serving_ap: Ints) -> None:
     """Write the allocation in the snapshot's order and units."""
     net = pick(networks, b)
     for h in range(channel_count(net)):  # afresh, without the rounding of thousands of updates
@@ -189,17 +202,30 @@ def finish(networks: Network, b: int, channel: Ints, power_w: Floats) -> None:
         for a in range(len(net.cells)):
             add_interference(net, a, h, net.channels[a, h].power)
     for _ in range(20):
-        if not share_out(net):
+        withdrawn = share_out(net)
+        if not (_drop_wasted_layers(net) or withdrawn):
             break
-    for a, cell in enumerate(net.cells):
-        load_cell(net, a, 1.0)
-        least, h = min(net.rules.min_users, cell.end - cell.first), 0
-        for user in net.users[cell.first : cell.end]:
-            if user.channel >= 0:
-                channel[user.index], power_w[user.index] = user.channel, user.power * cell.watts_per_unit
-                continue
-            while h < channel_count(net) and not 0 < net.groups[h].count < least:
-                h += 1
-            if h < channel_count(net):  # an unserved user makes up the channel's least number
-                channel[user.index] = h
-                net.groups[h].count += 1
+    for cell in net.cells:
+        for u in range(cell.first, cell.end):
+            user = net.users[u]
+            if user.present:
+                serving_ap[user.index] = cell.ap
+            if net.rules.multi_channel and user.present:
+                for h in range(channel_count(net)):
+                    channel_power_w[user.index, h] = net.layers[h, u].power * cell.watts_per_unit
+            elif user.present and user.channel >= 0:
+                channel_power_w[user.index, user.channel] = user.power * cell.watts_per_unit
+
+
+@inline
+def _drop_wasted_layers(net: Network) -> bool:
+    """Without proportional fairness, a user who is under its guarantee earns nothing."""
+    dropped = False
+    if net.rules.multi_channel and net.rules.total_fair_weight == 0:
+        for u, user in enumerate(net.users):
+            account = net.accounts[user.index]
+            if user.present and account.layers and account.nats < account.guarantee_nats:
+                dropped = True
+                for h in range(channel_count(net)):
+                    set_layer(net, h, u, 0.0, 0.0)
+    return dropped

@@ -1,61 +1,105 @@
-"""The steps that `jra`, `search` and `policy` are made of, on one snapshot."""
+"""The steps that every method but the simplest is made of, on one snapshot."""
 
 from __future__ import annotations
 
+import math
 import time
 
 import numpy as np
 
 from dpppo.core.arrays import Floats, Ints
 from dpppo.core.watch import Watch
+from dpppo.radio.decision import Decision, seated
 from dpppo.radio.snapshot import Snapshot
-from dpppo.solvers.cell.network import Network, build, fork
-from dpppo.solvers.coordination.kicks import plan_kicks, play_kicks
+from dpppo.solvers.cell.building import build
+from dpppo.solvers.cell.network import Network, copy_bytes, fork
+from dpppo.solvers.coordination import plans
+from dpppo.solvers.coordination.channel_kicks import play_channel_kicks
+from dpppo.solvers.coordination.handover import present_with, present_with_best, set_all_presences
+from dpppo.solvers.coordination.kicks import play_kicks
 from dpppo.solvers.coordination.rounds import finish, play_rounds, raise_minimum, resume
+
+LAPS = 2
 
 
 class Solution:
     """The best allocation so far. Each method may improve it, and none makes it worse."""
 
     def __init__(
-        self, snapshot: Snapshot, rng: np.random.Generator, orthogonal: bool = False, watch: Watch | None = None
+        self,
+        snapshot: Snapshot,
+        rng: np.random.Generator,
+        orthogonal: bool = False,
+        watch: Watch | None = None,
+        silent: Network | None = None,
     ) -> None:
-        self._snapshot, self.rng, self.watch = snapshot, rng, watch or Watch()
-        self.working = build([snapshot], orthogonal, self.watch)
+        """`silent` is another solution's, of the same snapshot, and saves building it again."""
+        self.snapshot, self.rng, self.watch = snapshot, rng, watch or Watch()
+        self.silent = silent or build([snapshot], orthogonal, self.watch)
+        self.working = fork(self.silent._replace(rules=copy_bytes(self.silent.rules)))
         self.best = fork(self.working)
         _, self.cells, self.channels = self.working.channels.shape
+        self.deadline = math.inf  # for the kicks, as a value of `time.monotonic()`
 
-    def start_from(self, channel: Ints, power_w: Floats, price_harm: bool) -> None:
-        resume(self.working, self.best, channel, power_w, price_harm)
+    @property
+    def out_of_time(self) -> bool:
+        return self.watch.stopped or time.monotonic() >= self.deadline
+
+    def serve_from(self, serving_ap: Ints) -> None:
+        """A user whom that AP's cell doesn't list stays where it is."""
+        if self.snapshot.choose_ap:
+            set_all_presences(self.working, present_with(self.working, serving_ap))
+
+    def start_from(self, decision: Decision, price_harm: bool) -> None:
+        self.working = fork(self.silent._replace(rules=self.working.rules))
+        self.serve_from(decision.serving_ap)
+        resume(self.working, self.best, decision.channel_power_w, price_harm)
 
     def rounds(self, count: int, price_harm: bool) -> None:
         play_rounds(self.working, self.best, count, price_harm)
 
+    def return_to_best(self) -> None:
+        self.working = fork(self.best)
+
     def raise_minimum(self, price_harm: bool) -> None:
         raise_minimum(self.working, self.best, 0, price_harm, True)
 
-    def kick(self, count: int, deadline: float | None = None) -> None:
-        """`count` kicks, or as many of them as fit before `deadline`, a value of `time.monotonic()`."""
-        current, stride = fork(self.best), count if deadline is None else 2
-        for kicks, noise in plan_kicks(self.working, count, self.rng):
+    def kick(self, prices: int, silences: int = 0, handovers: int = 0, price_harm: bool = True) -> None:
+        """So many kicks of each kind, or as many of them as there is time for."""
+        current = fork(self.best)
+        for kicks, noise in plans.cell_kicks(self.working, prices, silences, handovers, self.rng):
+            stride = len(kicks) if self.deadline == math.inf else 2
             for first in range(0, len(kicks), stride):
-                if self.watch.stopped or (deadline is not None and time.monotonic() >= deadline):
+                if self.out_of_time:
                     return
-                play_kicks(
-                    self.working, current, self.best, kicks[first : first + stride], noise[first : first + stride]
-                )
+                some = slice(first, first + stride)
+                play_kicks(self.working, current, self.best, kicks[some], noise[some], price_harm)
 
-    def allocation(self) -> tuple[Ints, Floats]:
-        return extract(self.best, self._snapshot.users)
+    def kick_channels(self, count: int) -> None:
+        """Under multi_channel. A round must follow, to keep the budgets and to score."""
+        kicks, noise = plans.channel_kicks(self.working, count, self.rng)
+        play_channel_kicks(self.working, fork(self.working), kicks, noise, LAPS)
+
+    def admit_everywhere(self) -> None:
+        """Under multi_channel, let all of a user's cells serve it, to see which does most. `keep_best_cells` ends it."""
+        set_all_presences(self.working, np.ones(self.working.users.shape[1], bool))
+
+    def keep_best_cells(self, least_share: float) -> None:
+        """At a share of 0, every user is back in one cell. What was scored until then was no valid allocation."""
+        set_all_presences(self.working, present_with_best(self.working, least_share))
+        self.best = fork(self.working)
+        self.best.outcome["score"] = np.finfo(float).min
+
+    def decision(self) -> Decision:
+        return extract(self.best, self.snapshot)
 
     def shares(self) -> Floats:
-        """Under OMA, each user's share of its channel in the last `allocation`."""
-        shares, users = np.zeros(self._snapshot.users), self.best.users[0]
-        shares[users["index"]] = users["share"] * (users["channel"] >= 0)
-        return shares
+        """Under OMA, each user's share of its channel in the last `decision`."""
+        users = self.best.users[0]
+        return np.bincount(users["index"], users["share"] * (users["channel"] >= 0), self.snapshot.users)
 
 
-def extract(networks: Network, users: int, b: int = 0) -> tuple[Ints, Floats]:
-    channel, power_w = np.full(users, -1), np.zeros(users)
-    finish(networks, b, channel, power_w)
-    return channel, power_w
+def extract(networks: Network, snapshot: Snapshot, b: int = 0) -> Decision:
+    channel_power_w, serving_ap = np.zeros((snapshot.users, snapshot.channels)), snapshot.serving_ap.copy()
+    finish(networks, b, channel_power_w, serving_ap)
+    return seated(snapshot, channel_power_w, serving_ap)

@@ -9,26 +9,28 @@ import numpy as np
 from dpppo.core.arrays import Bools, Floats, Floats32, Ints
 from dpppo.core.watch import Watch
 from dpppo.ppo.policy import Policy
+from dpppo.radio.decision import Decision
 from dpppo.radio.link import NATS_PER_BIT
-from dpppo.radio.rates import score
+from dpppo.radio.rates import rated
 from dpppo.radio.result import Allocation
 from dpppo.radio.reward import Reward
 from dpppo.radio.snapshot import Snapshot
-from dpppo.solvers.cell.network import build, fork
+from dpppo.solvers.cell.building import build, start_ap
+from dpppo.solvers.cell.network import fork
 from dpppo.solvers.coordination.rounds import raise_minimum
 from dpppo.solvers.coordination.solution import extract
 from dpppo.solvers.learned.assign_episode import RIVALS, ROW, TURN, advance
 from dpppo.solvers.learned.forward import actor_outputs
 
 
-def assign(snapshot: Snapshot, policy: Policy, watch: Watch) -> tuple[Ints, Floats]:
+def assign(snapshot: Snapshot, policy: Policy, watch: Watch) -> Decision:
     """Each user gets the channel that the actor likes best. Once `watch` is stopped, the result is of no use."""
     episode = AssignEpisodes([snapshot], watch=watch)
     watch.planned_turns = snapshot.users + 1
     while not (episode.done or watch.stopped):
         logits = actor_outputs(policy, episode.rows)[:, 0]
         episode.step(np.arange(len(logits)) == logits.argmax())
-    return extract(episode.bests, snapshot.users)
+    return extract(episode.bests, snapshot)
 
 
 def compile_assigning() -> None:
@@ -36,6 +38,14 @@ def compile_assigning() -> None:
     episode = AssignEpisodes([Snapshot([[[1e-6]]])])
     episode.place(np.zeros(1, np.int64))
     episode.allocations()
+
+
+def _as_in_the_paper(snapshot: Snapshot) -> Snapshot:
+    """This agent gives a user one channel of the AP that it starts with, which is valid under any keys."""
+    if not (snapshot.multi_channel or snapshot.choose_ap):
+        return snapshot
+    start = {"serving_ap": start_ap(snapshot), "min_users_per_channel": snapshot.least_users}
+    return snapshot.replace(multi_channel=False, choose_ap=False, **start)
 
 
 class AssignEpisodes:
@@ -49,7 +59,8 @@ class AssignEpisodes:
     row_counts: Ints
 
     def __init__(self, snapshots: Sequence[Snapshot], reward: Reward | None = None, watch: Watch | None = None) -> None:
-        self._snapshots, self._reward, self._networks = snapshots, reward, build(snapshots, watch=watch)
+        self._snapshots, self._reward = snapshots, reward
+        self._networks = build(list(map(_as_in_the_paper, snapshots)), watch=watch)
         self.bests = fork(self._networks)
         self.count, self._cells, self._channels = self._networks.channels.shape
         self._step, self._steps = -1, self._networks.users.shape[1]
@@ -83,7 +94,7 @@ class AssignEpisodes:
         return self._conclude() if self.done else np.zeros(self.count)
 
     def allocations(self) -> list[Allocation]:
-        return [score(one, *extract(self.bests, one.users, b)) for b, one in enumerate(self._snapshots)]
+        return [rated(one, extract(self.bests, one, b)) for b, one in enumerate(self._snapshots)]
 
     def _conclude(self) -> Floats:
         """The one reward: the user's, or else the score in bit/s/Hz over the number of APs and channels."""

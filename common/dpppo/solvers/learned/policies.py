@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from dpppo.core import user_code
-from dpppo.core.arrays import Floats, Ints
 from dpppo.core.errors import InputError
 from dpppo.core.watch import Watch
 from dpppo.ppo.policy import Policy
+from dpppo.radio.decision import Decision, read_answer, require_valid
 from dpppo.radio.snapshot import Snapshot
 from dpppo.settings.fields import OUR_TASKS, RunConfig
 from dpppo.solvers.coordination.solution import Solution
@@ -35,7 +35,7 @@ def prices_for_the_score(policy: Policy) -> bool:
     return policy.task == "price" and not policy.config.get("reward")
 
 
-def own_answer(snapshot: Snapshot, policy: Policy, rng: np.random.Generator, watch: Watch) -> tuple[Ints, Floats]:
+def own_answer(snapshot: Snapshot, policy: Policy, rng: np.random.Generator, watch: Watch) -> Decision:
     task = policy.task
     if task == "assign":
         return assign(snapshot, policy, watch)
@@ -43,8 +43,10 @@ def own_answer(snapshot: Snapshot, policy: Policy, rng: np.random.Generator, wat
         solution = Solution(snapshot, rng, watch=watch)
         watch.planned_turns = (1 + policy.config["scenario"]["allocation_laps"]) * solution.cells
         play_episode(solution, policy)
-        return solution.allocation()
+        return solution.decision()
     config = RunConfig.model_validate(policy.config | {"reward": None})  # its module is neither needed nor allowed
     with user_code.blamed(f"The task {task} can't allocate"):
         allocation = user_code.load(task, "task")(config).allocate(snapshot, policy)
-    return allocation.channel, allocation.power_w
+    decision = read_answer(snapshot, (allocation.channel_power_w, allocation.serving_ap))
+    require_valid(snapshot, decision)
+    return decision

@@ -9,7 +9,7 @@ import numpy as np
 from dpppo.core.arrays import Floats, Floats32, Ints, Records
 from dpppo.core.jit import entry, inline, macro
 from dpppo.solvers.cell.matching import match
-from dpppo.solvers.cell.network import Network, pick
+from dpppo.solvers.cell.network import NEIGHBOURHOOD, Network, pick
 from dpppo.solvers.cell.power import fill
 from dpppo.solvers.coordination.rounds import keep_if_better, open_network
 from dpppo.solvers.learned.forward import forward
@@ -42,7 +42,7 @@ def _step(net: Network, best: Network, step: int, action: Floats32) -> None:
     match(net, a)
     for channel in net.channels[a]:
         channel.markup = 1.0
-    for j in net.neighbours[a, : 1 if step < 0 else cells]:
+    for j in net.neighbours[a, : 1 if step < 0 else NEIGHBOURHOOD]:
         fill(net, j)
     if a == cells - 1 or (step >= 0 and a % (1 + (cells - 1) // SCORINGS_PER_LAP) == 0):
         keep_if_better(net, best)

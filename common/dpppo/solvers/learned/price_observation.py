@@ -8,8 +8,9 @@ import numpy as np
 
 from dpppo.core.arrays import Record, Records, record_type
 from dpppo.core.jit import inline, kernel, never_inline
+from dpppo.solvers.cell.accounts import is_waiting, rate_value
 from dpppo.solvers.cell.channel import load_cell, stack
-from dpppo.solvers.cell.network import Network, nats_at
+from dpppo.solvers.cell.network import NEIGHBOURHOOD, Network, nats_at
 from dpppo.solvers.cell.power import harm
 from dpppo.solvers.learned.price_features import FEATURES
 
@@ -42,7 +43,7 @@ def observe(net: Network, best: Network, step: int, steps: int, rows: Records) -
     for row in rows:
         row.time_left, row.step_in_lap, row.log_std = 2 * time_left - 1, a / len(net.cells), log_std
         row.cells, row.channels = cells, log_channels
-        row.unserved = 5 * (1 - net.outcome.served / len(net.users))
+        row.unserved = 5 * (1 - net.outcome.served / net.rules.users)
         row.behind_best = min((best.outcome.score - net.outcome.score) / channels, 5.0)
         row.score = min(max(net.outcome.score / seats / 2, -5.0), 5.0)
 
@@ -53,14 +54,16 @@ def _own_channel(net: Network, a: int, h: int, row: Record) -> None:
     best = second = waiting = math.inf
     best_user = cell.first
     for u in range(cell.first, cell.end):
-        noise = net.noise[h, u]
+        noise = net.noise[h, u] if net.users[u].present else math.inf
         best_user = u if noise < best else best_user
         best, second = min(best, noise), min(second, max(best, noise))
-        waiting = min(waiting, noise if net.users[u].channel < 0 else math.inf)
+        waiting = min(waiting, noise if is_waiting(net, u) else math.inf)
     floor_power, value = min(stack(net, h), channel.power), 0.0
     if group.count:
         head = net.seats[h, 0]
-        value = net.users[head.user].weight * nats_at((channel.power - floor_power) / head.depth)
+        nats = nats_at((channel.power - floor_power) / head.depth)
+        fair_weight = 0.0 if net.rules.closed_form else head.fair_weight
+        value = rate_value(net.users[head.user].weight, fair_weight, head.base_nats + nats_at(head.floor_sinr), nats)
     for k in range(group.count):
         value += net.users[net.seats[h, k].user].floor_value
     row.empty, row.users = group.count == 0, min(group.count, 6) / 2
@@ -75,26 +78,27 @@ def _own_channel(net: Network, a: int, h: int, row: Record) -> None:
 @inline
 def _own_cell(net: Network, a: int, rows: Records) -> None:
     cell, channels = net.cells[a], len(rows)
-    served = power = opened = floor_sinr = heard = 0.0
+    waiting = power = opened = floor_sinr = heard = 0.0
     for h in range(channels):
-        served, power = served + net.groups[h].count, power + net.channels[a, h].power
+        power += net.channels[a, h].power
         opened += net.groups[h].count > 0
-    size = cell.end - cell.first
+    size = max(cell.present, 1)
     for u in range(cell.first, cell.end):
-        floor_sinr += net.users[u].floor_sinr / size
-    for j in net.neighbours[a]:
+        floor_sinr += net.users[u].floor_sinr * net.users[u].present / size
+        waiting += is_waiting(net, u)
+    for j in net.neighbours[a, :NEIGHBOURHOOD]:
         for u in range(cell.first, cell.end):
-            heard += min(net.cross_gain[j, 0, u], 1.0) / size
+            heard += min(net.cross_gain[j, 0, u], 1.0) * net.users[u].present / size
     budget_price, load, floor_sinr = _log(cell.budget_price + 1e-2), _log(size / channels), _log(floor_sinr)
     penalty, heard = _log(net.rules.admission_value + 0.2), _log(heard + 1e-2)
     for row in rows:
         row.budget_price, row.load, row.floor_sinr, row.outage_penalty = budget_price, load, floor_sinr, penalty
         row.waiting_share, row.budget_spent, row.open_share = (
-            3 * (1 - served / size),
+            3 * waiting / size,
             power / channels,
             opened / channels,
         )
-        row.heard, row.min_users, row.max_users = heard, min(net.rules.min_users, 3), min(net.seats.shape[1], 6) / 2
+        row.heard, row.min_users, row.max_users = heard, min(net.rules.min_users, 3), min(net.rules.depth, 6) / 2
 
 
 @inline
@@ -115,7 +119,7 @@ def _effect_on_others(net: Network, a: int, h: int, row: Record) -> None:
         relief += fitness * mine / (reach + (noise - mine))
         exposure += fitness * fitness * gain / (one + gain * fitness)
     for u in range(len(noises)):
-        if net.users[u].channel < 0:
+        if is_waiting(net, u):
             fitness = reach / (reach + max(noises[u], 0.0))
             blocking += fitness * fitness * gains[u] / (1 + gains[u] * fitness)
     row.harm, row.harm_share = _log(marginal + 1e-3), marginal / price
@@ -128,7 +132,7 @@ def _effect_on_others(net: Network, a: int, h: int, row: Record) -> None:
 @inline
 def _neighbours_on_channel(net: Network, a: int, h: int, row: Record) -> None:
     total, power, empty, price, charge = 1e-30, 0.0, 0.0, 0.0, 0.0
-    for j in net.neighbours[a, 1:]:
+    for j in net.neighbours[a, 1:NEIGHBOURHOOD]:
         weight, channel = net.coupling[a, j], net.channels[j, h]
         total, power, empty = total + weight, power + weight * channel.power, empty + weight * (channel.power == 0)
         price, charge = price + weight / (channel.price + net.cells[j].budget_price), charge + weight * channel.charge

@@ -9,11 +9,12 @@ import numpy as np
 from dpppo.core.arrays import Floats, Floats32, Ints
 from dpppo.ppo.moments import Reals
 from dpppo.ppo.policy import Policy
-from dpppo.radio.rates import score
+from dpppo.radio.rates import rated
 from dpppo.radio.result import Allocation
 from dpppo.radio.reward import Reward
 from dpppo.radio.snapshot import Snapshot
-from dpppo.solvers.cell.network import build, fork
+from dpppo.solvers.cell.building import build
+from dpppo.solvers.cell.network import fork
 from dpppo.solvers.coordination.solution import Solution, extract
 from dpppo.solvers.learned.forward import actor_outputs, scratch
 from dpppo.solvers.learned.price_episode import advance, play
@@ -92,7 +93,7 @@ class PriceEpisodes:
     def allocations(self) -> list[Allocation]:
         """What `play_episode` would leave."""
         states = fork(self._networks if self._reward else self._bests)
-        return [score(one, *extract(states, one.users, b)) for b, one in enumerate(self._snapshots)]
+        return [rated(one, extract(states, one, b)) for b, one in enumerate(self._snapshots)]
 
     def _change_in(self, reward: Reward) -> Floats:
         """It is measured after each lap, when every AP has answered the others."""

@@ -10,7 +10,7 @@ import numpy as np
 from dpppo.core.arrays import Floats32, Ints
 from dpppo.ppo.moments import Reals
 from dpppo.radio.snapshot import Snapshot
-from dpppo.solvers.cell.network import working_shape
+from dpppo.solvers.cell.building import working_shape
 from dpppo.training.tasks import Observations, Transition
 from dpppo.training.tasks.radio_sources import Draw
 
