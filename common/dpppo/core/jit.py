@@ -1,4 +1,4 @@
-"""The ways in which this package compiles a function with numba. All of them cache to disk."""
+"""The ways in which this package compiles a function with numba. What Python can call is cached on disk."""
 
 import hashlib
 from collections.abc import Callable
@@ -11,11 +11,14 @@ import filelock
 import numba
 from numba.extending import intrinsic, register_jitable
 
+from dpppo.core.linking import ForLinking
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Not all of fastmath: the solvers use infinity for "no cap" and "can't be served".
 _FAST_MATH = {"afn", "arcp", "contract", "nsz", "reassoc"}
 _FAST = {"cache": True, "error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True, "_nrt": False}
+_LINKED = _FAST | {"cache": False, "pipeline_class": ForLinking}
 
 
 @cache
@@ -44,12 +47,12 @@ def entry(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Like `entry`, but compiled only when compiled code calls it, and once whatever constants it is given."""
-    return cast(Function, register_jitable(forceinline=False, **_FAST)(_cached(function)))
+    return cast(Function, register_jitable(forceinline=False, **_LINKED)(function))
 
 
 def inline(function: Function) -> Function:
     """A `kernel` that is always merged into its callers."""
-    return cast(Function, register_jitable(forceinline=True, **_FAST)(_cached(function)))
+    return cast(Function, register_jitable(forceinline=True, **_LINKED)(function))
 
 
 def macro(function: Function) -> Function:
