@@ -20,6 +20,10 @@ from dpppo.radio.simulator import time_slots
 SIMULATED_KEYS = {*Scenario.model_fields, "sites"}
 MEASURED_KEYS = {*ReadOptions.model_fields, "data", "data_sha256"}
 SCENARIO_KEYS = SIMULATED_KEYS | MEASURED_KEYS
+_WEIGHTED_SCORE = (
+    "The score is the weighted one, not the fair mean: proportional_fair is off, as it is by default once sum_weight, "
+    "fairness_weight or outage_penalty is set."
+)
 
 
 def resolve_scenario(values: dict[str, Any]) -> dict[str, Any]:
@@ -59,5 +63,7 @@ def read_options(values: dict[str, Any]) -> ReadOptions:
 
 def simulated_cases(scenario: Scenario, count: int, rng: np.random.Generator) -> Cases:
     slots = list(islice(time_slots(scenario, rng), count))
-    about = f"Simulated {counted(count, 'snapshot')} of {sizes(slots[0].snapshot)}."
-    return Cases([slot.snapshot for slot in slots], [about], slots[0], scenario.slots)
+    notes = [f"Simulated {counted(count, 'snapshot')} of {sizes(slots[0].snapshot)}."]
+    if scenario.model == "practical" and not scenario.proportional_fair:
+        notes.append(_WEIGHTED_SCORE)
+    return Cases([slot.snapshot for slot in slots], notes, slots[0], scenario.slots)

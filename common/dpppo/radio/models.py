@@ -39,7 +39,7 @@ WEIGHTED_SCORE_KEYS = ("sum_weight", "fairness_weight", "outage_penalty")  # pro
 
 def model_defaults(model: object, given: Mapping[str, Any]) -> dict[str, Any]:
     """A model's column. To name each user's AP, or a term of the weighted score, is to ask for it."""
-    name = str(model).strip().lower()
+    name = model_name(model)
     if name not in MODELS:
         raise unknown("model", name, MODELS)
     defaults = dict(MODELS[name])
@@ -48,3 +48,17 @@ def model_defaults(model: object, given: Mapping[str, Any]) -> dict[str, Any]:
     if any(given.get(key) is not None for key in WEIGHTED_SCORE_KEYS):
         defaults["proportional_fair"] = False
     return defaults
+
+
+def model_name(model: object) -> str:
+    return "paper" if model is None else str(model).strip().lower()
+
+
+def overlaid(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
+    """Later settings win, and so does what they imply: another model's column, or the weighted score."""
+    outranked: tuple[str, ...] = ()
+    if "model" in later and model_name(later["model"]) != model_name(earlier.get("model")):
+        outranked = (*MODEL_KEYS, *WEIGHTED_SCORE_KEYS)
+    elif any(later.get(key) is not None for key in WEIGHTED_SCORE_KEYS):
+        outranked = ("proportional_fair",)
+    return {key: value for key, value in earlier.items() if key not in outranked} | dict(later)

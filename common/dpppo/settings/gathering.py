@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,14 +20,16 @@ MAX_CONFIG_BYTES = 2**20
 _PATH_KEYS = ("data", "sites", "out", "init_policy", "token_file", "tls_cert", "tls_key", "tls_ca")
 
 Model = TypeVar("Model", bound=BaseModel)
+Overlay = Callable[[Mapping[str, Any], Mapping[str, Any]], dict[str, Any]]
 
 
-def gather(source: str | Path | None, overrides: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+def gather(source: str | Path | None, overrides: Mapping[str, Any], overlaid: Overlay) -> tuple[str, dict[str, Any]]:
     """The preset's name, and the values that are given on top of it, not yet checked.
 
-    `source` is a preset's name, a TOML file, or a file of snapshots or measurements.
+    `source` is a preset's name, a TOML file, or a file of snapshots or measurements. `overlaid` puts later values
+    on earlier ones.
     """
-    given = _read_source(source) | from_environment() | flatten(overrides)
+    given = overlaid(overlaid(_read_source(source), from_environment()), flatten(overrides))
     preset = str(given.pop("preset", "gym" if given.get("env") else "hetnet")).lower()
     if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)

@@ -26,6 +26,7 @@ SMALL_NETWORKS = {
     "final_lr_share": 0.02,
 }
 
+_UMA = _3GPP | {"path_loss": "uma", "ap_spacing_m": 500, "min_distance_m": 35, "max_distance_m": 280}
 _CELL = {"aps": 1, "users_per_ap": 8, "channels": 4, "max_users_per_channel": 2}
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -53,9 +54,27 @@ PRESETS: dict[str, dict[str, Any]] = {
         "min_users_per_channel": 1,
         "max_users_per_channel": 3,
     },
-    "uma": _3GPP | {"path_loss": "uma", "ap_spacing_m": 500, "min_distance_m": 35, "max_distance_m": 280},
+    "uma": _UMA,
     "umi": _3GPP
     | {"path_loss": "umi", "ap_spacing_m": 200, "min_distance_m": 10, "max_distance_m": 110, "ap_power_w": 2},
+    "campus": _UMA
+    | {
+        "model": "practical",
+        "aps": 1,
+        "ap_power_w": 40,
+        "small_cells": 6,
+        "small_cell_power_w": (5, 2, 1, 1, 0.25, 0.25),
+        "users_per_ap": 48,
+        "hot_spots": 6,
+        "channels": 106,  # 40 MHz of 5G NR, at 30 kHz a subcarrier
+        "channel_bandwidth_hz": 360e3,
+        "fading": "off",  # a plan outlasts fading, and neighbouring blocks don't fade apart
+        "hpn_power_w": 0,
+        "cache_gain": 0,
+        "batch_steps": 1344,
+        "minibatches": 4,
+        "iterations": 60,
+    },
     "wide": SMALL_NETWORKS | {"variety": "wide", "iterations": 600, "batch_steps": 21504},
     "local": SMALL_NETWORKS | {"view": "local", "iterations": 500},
     "gym": _GYM | {"env": "CartPole-v1"},

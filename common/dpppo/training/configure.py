@@ -9,6 +9,7 @@ from typing import Any
 from dpppo.core.errors import unknown
 from dpppo.core.outputs import is_a_run
 from dpppo.ppo.policy import Policy
+from dpppo.radio.models import overlaid
 from dpppo.settings.fields import CodeNames, RunConfig, Settings, Trusting
 from dpppo.settings.gathering import CONFIG_NAME, flatten, from_environment, gather, read_config, validated
 from dpppo.settings.presets import FORMER_VALUES, PRESETS
@@ -17,10 +18,10 @@ from dpppo.training.tasks import task_class, task_defaults
 
 def load_settings(source: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
     """Settings for training on `source`: a preset's name, a TOML file, or a file of snapshots or measurements."""
-    preset, given = gather(source, overrides or {})
+    preset, given = gather(source, overrides or {}, overlaid)
     names = validated(CodeNames, PRESETS[preset] | given)
     task = task_class(names.task_name)
-    values = {**PRESETS[preset], **task_defaults(task), **_kept_by_the_run(preset, given), **given}
+    values = overlaid(PRESETS[preset] | task_defaults(task) | _kept_by_the_run(preset, given), given)
     scenario = {key: values.pop(key) for key in list(values) if key not in Settings.model_fields}
     for key in scenario:
         if key not in task.scenario_keys():

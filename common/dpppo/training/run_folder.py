@@ -26,9 +26,9 @@ _MAY_DIFFER = (*LIMITS, "precision", "data")  # the data's file may move: data_s
 
 
 def config_values(config: RunConfig) -> dict[str, Any]:
-    """A config as TOML can hold it. It needs no preset."""
+    """A config as TOML can hold it. It needs no preset. In a scenario, `none` may differ from the default."""
     values = config.model_dump(mode="json", exclude_none=True)
-    return values | {"scenario": {key: value for key, value in values["scenario"].items() if value is not None}}
+    return values | {"scenario": {key: "none" if value is None else value for key, value in values["scenario"].items()}}
 
 
 class RunFolder:

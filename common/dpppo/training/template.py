@@ -34,7 +34,8 @@ def config_template(preset: str = "hetnet") -> str:
     ]
     if "env" not in PRESETS[preset]:
         agency = Variety if "task" in PRESETS[preset] else Agency
-        parts += ["[scenario]\n", _OWN_NETWORK, *_settings(Scenario, given), *_settings(agency, given)]
+        scenario = Scenario(**{key: given[key] for key in given.keys() & Scenario.model_fields}).model_dump()
+        parts += ["[scenario]\n", _OWN_NETWORK, *_settings(Scenario, scenario), *_settings(agency, given)]
     return "\n".join(parts)
 
 
