@@ -13,13 +13,13 @@ from dpppo.evaluation.scenarios import SCENARIO_KEYS, read_options, resolve_scen
 from dpppo.files import read_survey
 from dpppo.files.survey import Survey
 from dpppo.radio.cases import Cases
-from dpppo.radio.models import overlaid
 from dpppo.radio.scenario import Scenario
 from dpppo.radio.simulator import time_slots
 from dpppo.radio.snapshot import MAX_LINKS, MAX_SNAPSHOTS, Snapshot, require_snapshot
 from dpppo.settings.agency import Agency
 from dpppo.settings.fields import Seeded, Settings
 from dpppo.settings.gathering import flatten, gather, validated
+from dpppo.settings.models import overlaid
 from dpppo.settings.presets import PRESETS
 
 Source = str | Path | Survey | Snapshot | Sequence[Snapshot]
@@ -58,7 +58,7 @@ def read_source(
     source: str | Path, seed: int | None, settings: Mapping[str, Any], also_used: tuple[str, ...] = ()
 ) -> Resolved:
     """Of `settings`, any that is neither the scenario's nor in `also_used` is refused."""
-    preset, given = gather(source, {**settings, **({} if seed is None else {"seed": seed})}, overlaid)
+    preset, given = gather(source, {**settings, **({} if seed is None else {"seed": seed})})
     values, typed = overlaid(PRESETS[preset], given), flatten(settings).keys()
     if strays := sorted(values.keys() - _KNOWN_KEYS):
         raise unknown("setting", strays[0], _KNOWN_KEYS)

@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from dpppo.radio.models import MODEL_KEYS, MODELS, WEIGHTED_SCORE_KEYS, Model, model_defaults, model_name
+from dpppo.radio.models import model_defaults
 from dpppo.radio.snapshot import MAX_LINKS
 from dpppo.settings.fields import Listed
+from dpppo.settings.models import MODEL_KEYS, MODELS, WEIGHTED_SCORE_KEYS, Model, model_name
 
 PathLoss = Literal["exponent", "uma", "umi"]
 Powers = Annotated[

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from dpppo.core.errors import InputError, invalid_settings, unknown
 from dpppo.core.storage import require_version
+from dpppo.settings.models import overlaid
 from dpppo.settings.presets import PRESETS
 
 ENV_PREFIX = "DPPPO_"
@@ -20,14 +21,12 @@ MAX_CONFIG_BYTES = 2**20
 _PATH_KEYS = ("data", "sites", "out", "init_policy", "token_file", "tls_cert", "tls_key", "tls_ca")
 
 Model = TypeVar("Model", bound=BaseModel)
-Overlay = Callable[[Mapping[str, Any], Mapping[str, Any]], dict[str, Any]]
 
 
-def gather(source: str | Path | None, overrides: Mapping[str, Any], overlaid: Overlay) -> tuple[str, dict[str, Any]]:
+def gather(source: str | Path | None, overrides: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     """The preset's name, and the values that are given on top of it, not yet checked.
 
-    `source` is a preset's name, a TOML file, or a file of snapshots or measurements. `overlaid` puts later values
-    on earlier ones.
+    `source` is a preset's name, a TOML file, or a file of snapshots or measurements.
     """
     given = overlaid(overlaid(_read_source(source), from_environment()), flatten(overrides))
     preset = str(given.pop("preset", "gym" if given.get("env") else "hetnet")).lower()

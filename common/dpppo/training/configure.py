@@ -9,16 +9,16 @@ from typing import Any
 from dpppo.core.errors import unknown
 from dpppo.core.outputs import is_a_run
 from dpppo.ppo.policy import Policy
-from dpppo.radio.models import overlaid
 from dpppo.settings.fields import CodeNames, RunConfig, Settings, Trusting
 from dpppo.settings.gathering import CONFIG_NAME, flatten, from_environment, gather, read_config, validated
+from dpppo.settings.models import overlaid
 from dpppo.settings.presets import FORMER_VALUES, PRESETS
 from dpppo.training.tasks import task_class, task_defaults
 
 
 def load_settings(source: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
     """Settings for training on `source`: a preset's name, a TOML file, or a file of snapshots or measurements."""
-    preset, given = gather(source, overrides or {}, overlaid)
+    preset, given = gather(source, overrides or {})
     names = validated(CodeNames, PRESETS[preset] | given)
     task = task_class(names.task_name)
     values = overlaid(PRESETS[preset] | task_defaults(task) | _kept_by_the_run(preset, given), given)
