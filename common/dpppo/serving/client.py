@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-import numpy as np
-from numpy.typing import ArrayLike
-
+from dpppo.radio.decision import Answer
 from dpppo.radio.result import Allocation
 from dpppo.radio.snapshot import Snapshot
 from dpppo.rpc.auth import credentials, find_token
 from dpppo.rpc.transport import open_channel
-from dpppo.serving.messages import MAX_MESSAGE_BYTES, read_allocation, write_snapshot
+from dpppo.serving.messages import MAX_MESSAGE_BYTES, read_allocation, write_previous, write_snapshot
 from dpppo.training.configure import load_process_settings
 from dpppo.v1 import allocation_pb2 as pb
 from dpppo.v1 import allocation_pb2_grpc as rpc
@@ -34,7 +32,7 @@ class Client:
         *,
         refine: bool = False,
         kicks: int | None = None,
-        previous: tuple[ArrayLike, ArrayLike] | None = None,
+        previous: Answer | None = None,
         seed: int = 0,
         deadline_s: float | None = None,
     ) -> Allocation:
@@ -42,8 +40,7 @@ class Client:
         request = pb.AllocateRequest(method=method or "", refine=refine, kicks=kicks, seed=seed)
         write_snapshot(snapshot, request.snapshot)
         if previous is not None:
-            request.previous.channel.extend(np.asarray(previous[0]).tolist())
-            request.previous.power_w.extend(np.asarray(previous[1]).tolist())
+            request.previous.CopyFrom(write_previous(previous, snapshot))
         response = self._stub.Allocate(request, metadata=self._metadata, timeout=deadline_s)
         self.policy_id = response.policy_id
         return read_allocation(response, snapshot)

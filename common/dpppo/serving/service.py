@@ -18,7 +18,7 @@ from dpppo.ppo.policy import Policy, policy_file
 from dpppo.rpc.auth import find_token
 from dpppo.rpc.hosting import hosting, stop_requested
 from dpppo.serving.lanes import AtCapacityError, Lanes
-from dpppo.serving.messages import MAX_MESSAGE_BYTES, read_snapshot, write_allocation
+from dpppo.serving.messages import MAX_MESSAGE_BYTES, read_previous, read_snapshot, write_allocation
 from dpppo.settings.fields import Settings
 from dpppo.solvers.allocation import choose_method, make_plan
 from dpppo.solvers.learned.policies import require_allocator
@@ -105,14 +105,14 @@ def _answer(request: pb.AllocateRequest, policy: Policy, deadline: float, watch:
     method, refine = choose_method(request.method[:80] or default, False, request.refine)
     if method == "optimal":
         raise InputError("optimal can't keep to a deadline: use search.")
-    snapshot = read_snapshot(request.snapshot)
+    snapshot = read_snapshot(request.snapshot, request.model)
     plan = make_plan(
         method,
         policy=policy if method == "policy" else None,
         refine=refine,
         kicks=request.kicks if request.HasField("kicks") else None,
         time_limit_s=max(KICK_SHARE * (deadline - time.monotonic()), 0) if refine or method == "search" else None,
-        previous=(request.previous.channel[:], request.previous.power_w[:]) if request.HasField("previous") else None,
+        previous=read_previous(request.previous, snapshot) if request.HasField("previous") else None,
         seed=request.seed,
     )
     return write_allocation(plan.solve(snapshot, watch), policy.id)

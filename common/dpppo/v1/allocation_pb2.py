@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x64pppo/v1/allocation.proto\x12\x08\x64pppo.v1\"6\n\x05\x41rray\x12\r\n\x05shape\x18\x01 \x03(\r\x12\x0e\n\x06values\x18\x02 \x03(\x01\x12\x0e\n\x06packed\x18\x03 \x01(\x0c\",\n\x08\x41ssigned\x12\x0f\n\x07\x63hannel\x18\x01 \x03(\x11\x12\x0f\n\x07power_w\x18\x02 \x03(\x01\"\x80\x02\n\x0f\x41llocateRequest\x12\x39\n\x08snapshot\x18\x01 \x03(\x0b\x32\'.dpppo.v1.AllocateRequest.SnapshotEntry\x12\x0e\n\x06method\x18\x02 \x01(\t\x12\x0e\n\x06refine\x18\x03 \x01(\x08\x12\x0c\n\x04seed\x18\x04 \x01(\x04\x12$\n\x08previous\x18\x05 \x01(\x0b\x32\x12.dpppo.v1.Assigned\x12\x12\n\x05kicks\x18\x06 \x01(\rH\x00\x88\x01\x01\x1a@\n\rSnapshotEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x1e\n\x05value\x18\x02 \x01(\x0b\x32\x0f.dpppo.v1.Array:\x02\x38\x01\x42\x08\n\x06_kicks\"r\n\x10\x41llocateResponse\x12&\n\nallocation\x18\x01 \x01(\x0b\x32\x12.dpppo.v1.Assigned\x12\x10\n\x08rate_bps\x18\x02 \x03(\x01\x12\x11\n\tscore_bps\x18\x03 \x01(\x01\x12\x11\n\tpolicy_id\x18\x04 \x01(\t2V\n\x11\x41llocationService\x12\x41\n\x08\x41llocate\x12\x19.dpppo.v1.AllocateRequest\x1a\x1a.dpppo.v1.AllocateResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x64pppo/v1/allocation.proto\x12\x08\x64pppo.v1\"6\n\x05\x41rray\x12\r\n\x05shape\x18\x01 \x03(\r\x12\x0e\n\x06values\x18\x02 \x03(\x01\x12\x0e\n\x06packed\x18\x03 \x01(\x0c\"8\n\x06Layers\x12\x0c\n\x04user\x18\x01 \x03(\r\x12\x0f\n\x07\x63hannel\x18\x02 \x03(\r\x12\x0f\n\x07power_w\x18\x03 \x03(\x01\"k\n\x08\x41ssigned\x12\x0f\n\x07\x63hannel\x18\x01 \x03(\x11\x12\x0f\n\x07power_w\x18\x02 \x03(\x01\x12)\n\x0f\x63hannel_power_w\x18\x03 \x01(\x0b\x32\x10.dpppo.v1.Layers\x12\x12\n\nserving_ap\x18\x04 \x03(\r\"\x8f\x02\n\x0f\x41llocateRequest\x12\x39\n\x08snapshot\x18\x01 \x03(\x0b\x32\'.dpppo.v1.AllocateRequest.SnapshotEntry\x12\x0e\n\x06method\x18\x02 \x01(\t\x12\x0e\n\x06refine\x18\x03 \x01(\x08\x12\x0c\n\x04seed\x18\x04 \x01(\x04\x12$\n\x08previous\x18\x05 \x01(\x0b\x32\x12.dpppo.v1.Assigned\x12\x12\n\x05kicks\x18\x06 \x01(\rH\x00\x88\x01\x01\x12\r\n\x05model\x18\x07 \x01(\t\x1a@\n\rSnapshotEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x1e\n\x05value\x18\x02 \x01(\x0b\x32\x0f.dpppo.v1.Array:\x02\x38\x01\x42\x08\n\x06_kicks\"r\n\x10\x41llocateResponse\x12&\n\nallocation\x18\x01 \x01(\x0b\x32\x12.dpppo.v1.Assigned\x12\x10\n\x08rate_bps\x18\x02 \x03(\x01\x12\x11\n\tscore_bps\x18\x03 \x01(\x01\x12\x11\n\tpolicy_id\x18\x04 \x01(\t2V\n\x11\x41llocationService\x12\x41\n\x08\x41llocate\x12\x19.dpppo.v1.AllocateRequest\x1a\x1a.dpppo.v1.AllocateResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,14 +35,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ALLOCATEREQUEST_SNAPSHOTENTRY']._serialized_options = b'8\001'
   _globals['_ARRAY']._serialized_start=39
   _globals['_ARRAY']._serialized_end=93
-  _globals['_ASSIGNED']._serialized_start=95
-  _globals['_ASSIGNED']._serialized_end=139
-  _globals['_ALLOCATEREQUEST']._serialized_start=142
-  _globals['_ALLOCATEREQUEST']._serialized_end=398
-  _globals['_ALLOCATEREQUEST_SNAPSHOTENTRY']._serialized_start=324
-  _globals['_ALLOCATEREQUEST_SNAPSHOTENTRY']._serialized_end=388
-  _globals['_ALLOCATERESPONSE']._serialized_start=400
-  _globals['_ALLOCATERESPONSE']._serialized_end=514
-  _globals['_ALLOCATIONSERVICE']._serialized_start=516
-  _globals['_ALLOCATIONSERVICE']._serialized_end=602
+  _globals['_LAYERS']._serialized_start=95
+  _globals['_LAYERS']._serialized_end=151
+  _globals['_ASSIGNED']._serialized_start=153
+  _globals['_ASSIGNED']._serialized_end=260
+  _globals['_ALLOCATEREQUEST']._serialized_start=263
+  _globals['_ALLOCATEREQUEST']._serialized_end=534
+  _globals['_ALLOCATEREQUEST_SNAPSHOTENTRY']._serialized_start=460
+  _globals['_ALLOCATEREQUEST_SNAPSHOTENTRY']._serialized_end=524
+  _globals['_ALLOCATERESPONSE']._serialized_start=536
+  _globals['_ALLOCATERESPONSE']._serialized_end=650
+  _globals['_ALLOCATIONSERVICE']._serialized_start=652
+  _globals['_ALLOCATIONSERVICE']._serialized_end=738
 # @@protoc_insertion_point(module_scope)

@@ -49,26 +49,72 @@ class Array(_message.Message):
 Global___Array: _TypeAlias = Array  # noqa: Y015
 
 @_typing.final
-class Assigned(_message.Message):
+class Layers(_message.Message):
+    """The entries of a [users, channels] array that are not 0: user[i] gets power_w[i] on channel[i]."""
+
     DESCRIPTOR: _descriptor.Descriptor
 
+    USER_FIELD_NUMBER: _builtins.int
     CHANNEL_FIELD_NUMBER: _builtins.int
     POWER_W_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def channel(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """For each user. -1 is no channel."""
-
+    def user(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def channel(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     @_builtins.property
     def power_w(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
     def __init__(
         self,
         *,
+        user: _abc.Iterable[_builtins.int] | None = ...,
         channel: _abc.Iterable[_builtins.int] | None = ...,
         power_w: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["channel", b"channel", "power_w", b"power_w"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["channel", b"channel", "power_w", b"power_w", "user", b"user"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Layers: _TypeAlias = Layers  # noqa: Y015
+
+@_typing.final
+class Assigned(_message.Message):
+    """An answer has all four fields. In a request, give the first two, or channel_power_w and perhaps serving_ap. If there
+    is a channel_power_w, the first two are not read.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHANNEL_FIELD_NUMBER: _builtins.int
+    POWER_W_FIELD_NUMBER: _builtins.int
+    CHANNEL_POWER_W_FIELD_NUMBER: _builtins.int
+    SERVING_AP_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def channel(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """For each user. -1 is no channel. Of several, it is the one with most power."""
+
+    @_builtins.property
+    def power_w(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """For each user, over all its channels."""
+
+    @_builtins.property
+    def channel_power_w(self) -> Global___Layers: ...
+    @_builtins.property
+    def serving_ap(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """For each user, from 0."""
+
+    def __init__(
+        self,
+        *,
+        channel: _abc.Iterable[_builtins.int] | None = ...,
+        power_w: _abc.Iterable[_builtins.float] | None = ...,
+        channel_power_w: Global___Layers | None = ...,
+        serving_ap: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["channel_power_w", b"channel_power_w"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["channel", b"channel", "channel_power_w", b"channel_power_w", "power_w", b"power_w", "serving_ap", b"serving_ap"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -105,11 +151,16 @@ class AllocateRequest(_message.Message):
     SEED_FIELD_NUMBER: _builtins.int
     PREVIOUS_FIELD_NUMBER: _builtins.int
     KICKS_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     method: _builtins.str
     """Empty for the default method."""
     refine: _builtins.bool
     seed: _builtins.int
     kicks: _builtins.int
+    model: _builtins.str
+    """"paper" or "practical": the defaults of the keys that the snapshot leaves out. Empty is "paper". Release 0.1.0
+    ignores this field, and its answers have no serving_ap.
+    """
     @_builtins.property
     def snapshot(self) -> _containers.MessageMap[_builtins.str, Global___Array]:
         """By the keys of the radio model. Only "gain", [users, APs, channels], is required."""
@@ -127,10 +178,11 @@ class AllocateRequest(_message.Message):
         seed: _builtins.int = ...,
         previous: Global___Assigned | None = ...,
         kicks: _builtins.int | None = ...,
+        model: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_kicks", b"_kicks", "kicks", b"kicks", "previous", b"previous"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kicks", b"_kicks", "kicks", b"kicks", "method", b"method", "previous", b"previous", "refine", b"refine", "seed", b"seed", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kicks", b"_kicks", "kicks", b"kicks", "method", b"method", "model", b"model", "previous", b"previous", "refine", b"refine", "seed", b"seed", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__kicks: _TypeAlias = _typing.Literal["kicks"]  # noqa: Y015
     _WhichOneofArgType__kicks: _TypeAlias = _typing.Literal["_kicks", b"_kicks"]  # noqa: Y015
