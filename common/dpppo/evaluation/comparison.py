@@ -13,10 +13,35 @@ from scipy.special import stdtrit
 from dpppo.core.arrays import Floats
 from dpppo.core.table import Table
 from dpppo.radio.cases import Cases
-from dpppo.radio.result import Allocation
+from dpppo.radio.result import Allocation, fair_mean_bps
 from dpppo.radio.reward import Reward
+from dpppo.radio.snapshot import Snapshot
 
 BASELINE = "jra"
+TODAY = "ofdma"  # what networks do
+
+
+class Column(NamedTuple):
+    figure: str
+    heading: str
+    scale: float
+    form: str
+
+
+_REWARD = Column("reward", "your reward", 1, ",.7g")
+_FAIR_MEAN = Column("fair_mean_bps", "fair mean\nkbit/s", 1e-3, ",.1f")
+_GUARANTEES = Column("guarantees_met_share", "guarantees\nmet, %", 100, ".1f")
+_SCORE = Column("score_bps", "score\nMbit/s", 1e-6, ",.3f")
+_RATES = (
+    Column("sum_rate_bps", "sum rate\nMbit/s", 1e-6, ",.3f"),
+    Column("min_rate_bps", "min rate\nkbit/s", 1e-3, ",.1f"),
+    Column("served_share", "served\n%", 100, ".1f"),
+)
+_FAIRNESS = (
+    Column("jain_index", "Jain's index", 1, ".3f"),
+    Column("p5_rate_bps", "5th-percentile rate\nkbit/s", 1e-3, ",.1f"),
+    Column("bits_per_joule", "energy efficiency\nkbit/J sent", 1e-3, ",.1f"),
+)
 
 
 class Estimate(NamedTuple):
@@ -49,6 +74,15 @@ def figures_of(allocation: Allocation) -> dict[str, float]:
     }
 
 
+def guarantees_met_share(snapshot: Snapshot, rate_bps: Floats) -> float:
+    """Of the users who have a guaranteed rate, or 1 if none has."""
+    met = snapshot.guarantee_met(rate_bps)[snapshot.min_rate_bps > 0]
+    return float(met.mean()) if len(met) else 1.0
+
+
+_OF_RATES = {_FAIR_MEAN.figure: fair_mean_bps, _GUARANTEES.figure: guarantees_met_share}
+
+
 @dataclass(frozen=True, eq=False)
 class Comparison:
     cases: Cases
@@ -61,7 +95,7 @@ class Comparison:
 
     @cached_property
     def figures(self) -> dict[str, dict[str, Floats]]:
-        """By method, then by the names of `figures_of`, "seconds" and any "reward": a value for each snapshot."""
+        """By method, then by the figure's name, as in `snapshots.csv`: a value for each snapshot."""
         by_method = {
             method: [figures_of(one) for one in allocations] for method, allocations in self.allocations.items()
         }
@@ -70,9 +104,12 @@ class Comparison:
             | {"seconds": np.array(self.seconds[method])}
             for method, rows in by_method.items()
         }
-        if self.reward:
-            for method, allocations in self.allocations.items():
+        for method, allocations in self.allocations.items():
+            if self.reward:
                 figures[method]["reward"] = np.array(list(map(self.reward, self.cases.snapshots, allocations)))
+            rates_bps = [allocation.rate_bps for allocation in allocations]
+            for name, figure in _OF_RATES.items():
+                figures[method][name] = np.array(list(map(figure, self.cases.snapshots, rates_bps)))
         return figures
 
     def mean(self, method: str, figure: str = "score_bps") -> Estimate:
@@ -82,44 +119,41 @@ class Comparison:
         """`method` less `other`, paired by snapshot."""
         return self._estimate(self.figures[method][figure] - self.figures[other][figure])
 
+    def gain(self, method: str, other: str = TODAY) -> Estimate:
+        """The paired difference in score, as a share of `other`'s mean."""
+        size_bps = abs(self.mean(other).mean) or math.nan
+        return Estimate(*(part / size_bps for part in self.difference(method, other)))
+
     def table(self) -> Table:
-        columns = [
-            "method",
-            "sum rate\nMbit/s",
-            "min rate\nkbit/s",
-            "served\n%",
-            "score\nMbit/s",
-            f"over {BASELINE}\nMbit/s, 95%",
-            "time\nms",
+        methods, snapshots = list(self.allocations), self.cases.snapshots
+        guarantees = [_GUARANTEES] if any(snapshot.min_rate_bps.any() for snapshot in snapshots) else []
+        shown = [_FAIR_MEAN, *guarantees, *_RATES] if self._is_fair else [*_RATES, *guarantees]
+        columns = {"method": methods}
+        for column in [*([_REWARD] if self.reward else []), *shown, _SCORE]:
+            means = (self.mean(method, column.figure).mean for method in methods)
+            columns[column.heading] = [format(mean * column.scale, column.form) for mean in means]
+        columns[f"over {BASELINE}\nMbit/s, 95%"] = [
+            "" if method == BASELINE else self.difference(method).text(1e-6, "+,.3f") for method in methods
         ]
-        shown = (
-            ("sum_rate_bps", 1e-6, ",.3f"),
-            ("min_rate_bps", 1e-3, ",.1f"),
-            ("served_share", 100, ".1f"),
-            ("score_bps", 1e-6, ",.3f"),
-        )
-        rows = [
-            [
-                method,
-                *(format(self.mean(method, name).mean * scale, form) for name, scale, form in shown),
-                "" if method == BASELINE else self.difference(method).text(1e-6, "+,.3f"),
-                f"{np.median(self.seconds[method]) * 1e3:,.2f}",
+        if TODAY in methods and self.mean(TODAY).mean and any(snapshot.multi_channel for snapshot in snapshots):
+            columns[f"over {TODAY}\n%, 95%"] = [
+                "" if method == TODAY else self.gain(method).text(100, "+,.1f") for method in methods
             ]
-            for method in self.allocations
-        ]
-        if self.reward:
-            columns.insert(1, "your reward")
-            for row, method in zip(rows, self.allocations, strict=True):
-                row.insert(1, f"{self.mean(method, 'reward').mean:,.7g}")
-        return Table(columns, rows, [*self.cases.notes, *self.notes, *self._what_training_adds()])
+        columns["time\nms"] = [f"{np.median(self.seconds[method]) * 1e3:,.2f}" for method in methods]
+        rows = [list(row) for row in zip(*columns.values(), strict=True)]
+        return Table(list(columns), rows, [*self.cases.notes, *self.notes, *self._what_training_adds()])
 
     def fairness_table(self) -> Table:
-        shown = (("jain_index", 1, ".3f"), ("p5_rate_bps", 1e-3, ",.1f"), ("bits_per_joule", 1e-3, ",.1f"))
+        shown = _FAIRNESS if self._is_fair else (*_FAIRNESS, _FAIR_MEAN)
         rows = [
-            [method, *(self.mean(method, name).text(scale, form) for name, scale, form in shown)]
+            [method, *(self.mean(method, column.figure).text(column.scale, column.form) for column in shown)]
             for method in self.allocations
         ]
-        return Table(["method", "Jain's index", "5th-percentile rate\nkbit/s", "energy efficiency\nkbit/J sent"], rows)
+        return Table(["method", *(column.heading for column in shown)], rows)
+
+    @property
+    def _is_fair(self) -> bool:
+        return all(snapshot.proportional_fair for snapshot in self.cases.snapshots)
 
     def __str__(self) -> str:
         return str(self.table())
