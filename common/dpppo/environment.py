@@ -14,9 +14,10 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from dpppo.core.arrays import Bools, Floats, Floats32, Ints
+from dpppo.core.arrays import Bools, Floats32
 from dpppo.core.errors import InputError
 from dpppo.evaluation.sources import Source, given_snapshots, load_cases, read_source
+from dpppo.radio.decision import Answer
 from dpppo.radio.reward import load_reward
 from dpppo.radio.scenario import Scenario
 from dpppo.radio.simulator import draw
@@ -81,14 +82,17 @@ class _RadioEnv(gymnasium.Env[Floats32, Any]):
             info = {"allocation": self._episode.allocations()[0], "snapshot": self._snapshot}
         return self._observation(), reward, done, False, info
 
-    def allocator(self, act: Callable[[Floats32], Any]) -> Callable[[Snapshot], tuple[Ints, Floats]]:
+    def allocator(self, act: Callable[[Floats32], Any]) -> Callable[[Snapshot], Answer]:
         """A model as an allocator for `evaluate`. `act` gives its action for an observation."""
 
-        def allocate(snapshot: Snapshot) -> tuple[Ints, Floats]:
+        def allocate(snapshot: Snapshot) -> Answer:
             observation, info = self.reset(options={"snapshot": snapshot})
             while not info:
                 observation, _, _, _, info = self.step(act(observation))
-            return info["allocation"].channel, info["allocation"].power_w
+            allocation = info["allocation"]
+            if snapshot.multi_channel or snapshot.choose_ap:
+                return allocation.channel_power_w, allocation.serving_ap
+            return allocation.channel, allocation.power_w
 
         return allocate
 
@@ -104,7 +108,7 @@ class _RadioEnv(gymnasium.Env[Floats32, Any]):
     def _require_fit(self, snapshot: Snapshot) -> None:
         if snapshot.channels != self._channels:
             raise InputError(f"This environment has {self._channels} channels, and a snapshot has {snapshot.channels}.")
-        if not snapshot.ap_power_w[snapshot.serving_ap].any():
+        if not snapshot.can_send:
             raise InputError("A snapshot has no user whose AP has power, and so nothing to decide.")
 
     def _observe_by_channel(self, features: tuple[str, ...]) -> None:

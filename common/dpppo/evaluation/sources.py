@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -76,6 +77,8 @@ def given_snapshots(source: object, most: int | None, settings: Mapping[str, Any
     snapshots = [require_snapshot(one) for one in several[:most]]
     if not snapshots:
         raise InputError("There are no snapshots.")
+    if "max_sinr_db" in settings and settings["max_sinr_db"] is None:  # to a snapshot, None is the model's default
+        settings = {**settings, "max_sinr_db": math.inf}
     return [one.replace(**settings) for one in snapshots] if settings else snapshots
 
 

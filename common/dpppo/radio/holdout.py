@@ -17,7 +17,7 @@ _BY_USER = ("gain", "serving_ap", "external_w", "cache_weight", "min_rate_bps")
 
 def split(snapshots: Sequence[Snapshot], rng: np.random.Generator) -> tuple[list[Snapshot], list[Snapshot], str]:
     """The training part, the held-out part, and a sentence on how they were split."""
-    if not all(snapshot.ap_power_w[snapshot.serving_ap].any() for snapshot in snapshots):
+    if not all(snapshot.can_send for snapshot in snapshots):
         raise InputError("In a snapshot of this data no user's AP has any power, which leaves nothing to learn.")
     if len(snapshots) > 1:  # the last ones, since neighbours in time may be alike
         held = max(1, round(HELD_OUT_SHARE * len(snapshots)))
@@ -50,12 +50,12 @@ def places(snapshot: Snapshot, rng: np.random.Generator) -> Ints:
 
 
 def only(snapshot: Snapshot, users: Ints) -> Snapshot:
-    """Those users, and the APs that serve them. The other APs would be silent."""
-    aps, serving_ap = np.unique(snapshot.serving_ap[users], return_inverse=True)
+    """Those users, and the APs that may serve them. The other APs would be silent."""
+    aps = np.arange(snapshot.aps) if snapshot.choose_ap else np.unique(snapshot.serving_ap[users])
     kept = {key: getattr(snapshot, key)[users] for key in _BY_USER}
     kept |= {
         "gain": snapshot.gain[np.ix_(users, aps)],
-        "serving_ap": serving_ap,
+        "serving_ap": np.searchsorted(aps, snapshot.serving_ap[users]),
         "ap_power_w": snapshot.ap_power_w[aps],
     }
     return snapshot.replace(**kept)

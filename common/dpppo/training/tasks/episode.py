@@ -14,6 +14,7 @@ from dpppo.core.arrays import Floats
 from dpppo.core.errors import InputError
 from dpppo.ppo.policy import Policy
 from dpppo.ppo.spec import INPUT_LIMIT, ModelSpec
+from dpppo.radio.decision import FORMS, Answer
 from dpppo.radio.result import Allocation
 from dpppo.radio.reward import Reward
 from dpppo.radio.snapshot import Snapshot
@@ -39,11 +40,12 @@ class EpisodeTask(RadioTask):
         "minibatches": 4,
     }
 
-    def episode(self, snapshot: Snapshot) -> Generator[ArrayLike, Any, tuple[ArrayLike, ArrayLike]]:
-        """Yields [rows, features] for each decision, is sent the actions, and returns (channel, power_w).
+    def episode(self, snapshot: Snapshot) -> Generator[ArrayLike, Any, Answer]:
+        """Yields [rows, features] for each decision, is sent the actions, and returns the allocation.
 
         The actions are [rows, actions] numbers if `distribution` is "gaussian", an index under `actions` for each row
-        if it is "categorical", and the index of one row if it is "row".
+        if it is "categorical", and the index of one row if it is "row". The allocation is (channel, power_w) or
+        (channel_power_w, serving_ap).
         """
         raise NotImplementedError("write the method `episode`")
 
@@ -106,7 +108,7 @@ class _Play:
             rows = self._episode.send(actions)
         except StopIteration as end:
             if not isinstance(end.value, tuple | list) or len(end.value) != 2:
-                raise InputError("It must return (channel, power_w).") from None
+                raise InputError(f"It must return {FORMS}.") from None
             self.allocation = score(self.snapshot, *end.value)
             return
         self.rows, self._steps = np.array(rows, np.float64, ndmin=2), self._steps + 1

@@ -56,7 +56,8 @@ class Simulated:
             scenario = variants.wide(rng) if variety == "wide" else variants.patch(own, rng)
             return [draw(scenario, rng) for _ in range(count)]
 
-        one_size = variety != "wide" and own.association == "dropped" and own.sites_m is None
+        every_ap_has_users = own.association == "dropped" and not (own.small_cells or own.choose_ap)
+        one_size = variety != "wide" and every_ap_has_users and own.sites_m is None
         return draw_group, 64 if one_size else 4
 
     def unseen(self, most: int, stream: Stream, folder: RunFolder) -> Cases:
