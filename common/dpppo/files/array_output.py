@@ -15,11 +15,17 @@ from dpppo.core.outputs import replacing
 from dpppo.core.storage import atomic_file
 from dpppo.files import ARRAY_SUFFIXES, suffix_of
 from dpppo.files.arrays import FORMAT_VERSION, MAX_JSON_BYTES, MAX_UNPACKED_BYTES, Arrays
+from dpppo.radio.models import MODELS
 from dpppo.radio.snapshot import MAX_LINKS, MAX_SNAPSHOTS, PER_SNAPSHOT_KEYS, SCALAR_KEYS, Snapshot
 
 # The most bytes that a number takes, and the largest file that can be read again. MATLAB's -v7 ends at 2 GiB.
 _ROOM = {".npz": (8, MAX_UNPACKED_BYTES), ".mat": (8, 2**31), ".json": (26, MAX_JSON_BYTES)}
 _SCALARS_BYTES = 1 << 14
+# A file leaves these out at these values, which are the defaults. One of the paper's model then opens in 0.1.0 too.
+_UNSAID = {
+    key: MODELS["paper"][key]
+    for key in ("multi_channel", "choose_ap", "proportional_fair", "link_efficiency", "sic_residual", "margin_db")
+} | {"user_power_w": math.inf, "max_sinr_db": math.inf}
 
 
 def save_snapshots(path: str | Path, snapshots: Snapshot | Sequence[Snapshot], *, force: bool = False) -> None:
@@ -47,8 +53,8 @@ def stack_snapshots(path: Path, snapshots: Iterator[Snapshot], count: int) -> Ar
             values[key][i] = getattr(snapshot, key)
     for key in ("ap_power_w", "min_rate_bps"):
         values[key] = values[key] if np.ptp(values[key]) else values[key][0]
-    for key in ("user_power_w", "max_sinr_db"):
-        if values[key] == math.inf:
+    for key, default in _UNSAID.items():
+        if values[key] == default:
             del values[key]
     return values | {"format_version": FORMAT_VERSION}
 

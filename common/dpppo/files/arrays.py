@@ -15,10 +15,12 @@ import numpy as np
 
 from dpppo.core.errors import InputError
 from dpppo.core.storage import require_version
+from dpppo.files.assumptions import radio_notes
 from dpppo.files.gain_array import in_order, linear_gains, on_channels, stored_axes
 from dpppo.files.kinds import in_watts, refuse_losses_as_gains
 from dpppo.files.options import KINDS, TABLE_ONLY, ReadOptions, advice
-from dpppo.files.survey import Survey, counted, describe, indices, listed, sizes
+from dpppo.files.survey import Survey, counted, indices, listed, sizes, unservable_notes
+from dpppo.radio.models import MODELS, WEIGHTED_SCORE_KEYS
 from dpppo.radio.snapshot import KEYS, MAX_LINKS, MAX_SNAPSHOTS, Snapshot, as_array
 
 FORMAT_VERSION = 1
@@ -35,6 +37,7 @@ def read_arrays(path: Path, options: ReadOptions) -> Survey:
         raise InputError(f"{misplaced[0]} is a setting for tables, not for a {path.suffix.lower()} file.")
     stored = _read_stored(path)
     require_version(path, np.asarray(stored.pop("format_version", FORMAT_VERSION)).flat[0], FORMAT_VERSION)
+    own_model = _pop_model(stored, options)
     name = _gain_name(stored, options)
     kind = options.values or next((kind for kind in KINDS if kind == name), "gain")
     values = {
@@ -46,7 +49,11 @@ def read_arrays(path: Path, options: ReadOptions) -> Survey:
     if from_matlab and not options.axes and _has_matlab_snapshots(shape, values):
         axes = ("snapshots", "users", "aps", "channels")
     values["gain"] = on_channels(in_order(gain, axes), options.channels)
-    values = (_from_matlab(values) if from_matlab else values) | options.scalars
+    if options.given(WEIGHTED_SCORE_KEYS):  # to set one is to ask for the weighted score
+        values.pop("proportional_fair", None)
+        stored.pop("proportional_fair", None)
+    in_file, model = set(values), options.model or own_model or "paper"
+    values = (_from_matlab(values) if from_matlab else values) | options.scalars | {"model": model}
     stacked = values["gain"].ndim == 4
     snapshots = _unstack(values) if stacked else [Snapshot.from_dict(values)]
     first, origin = snapshots[0], int(from_matlab)
@@ -64,9 +71,22 @@ def read_arrays(path: Path, options: ReadOptions) -> Survey:
     if ignored := [key for key in stored if key not in values and key != name and stored[key] is not None]:
         notes.append(f"Ignored the arrays {listed(ignored, 20)}.")
     names = [indices(first.users, origin)] * len(snapshots)
-    notes += describe(snapshots, names, values)
+    notes += [*radio_notes(first, model, in_file, options), *unservable_notes(snapshots, names)]
     snapshot_names = indices(len(snapshots), origin) if stacked else None
     return Survey(snapshots, notes, snapshot_names, names, indices(first.aps, origin), indices(first.channels, origin))
+
+
+def _pop_model(stored: Arrays, options: ReadOptions) -> str | None:
+    """The model that the file names. Beside the option `array`, a variable that names none is someone else's."""
+    value = stored.get("model")
+    text = value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
+    if isinstance(text, str) and text.strip().lower() in MODELS:
+        del stored["model"]
+        return text.strip().lower()
+    if "model" in stored and len(stored) > 1 and options.array is None:
+        remedy = "add --set array=gain" if "gain" in stored else "say which array is the gain, with --set array=NAME"
+        raise InputError(f"its model must be the text {' or '.join(MODELS)}. If it is something else, {remedy}")
+    return None
 
 
 def _gain_name(stored: Arrays, options: ReadOptions) -> str:
@@ -120,7 +140,7 @@ def require_unpacked_size(path: Path, limit_bytes: int) -> None:
 
 def _key(name: str) -> str:
     """Letter case doesn't count in our own keys, but H and h are two variables."""
-    return name.strip().lower() if name.strip().lower() in (*KEYS, *KINDS, "format_version") else name.strip()
+    return name.strip().lower() if name.strip().lower() in (*KEYS, *KINDS, "model", "format_version") else name.strip()
 
 
 def _by_key(pairs: Iterable[tuple[str, Any]]) -> Arrays:

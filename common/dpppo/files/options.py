@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from dpppo.radio.models import Model
 from dpppo.radio.snapshot import SCALAR_KEYS
 
 Kind = Literal["gain", "gain_db", "path_loss_db", "rsrp_dbm", "rssi_dbm"]
@@ -16,6 +18,7 @@ AXES = ("snapshots", "users", "aps", "channels")
 ARRAY_ONLY = ("array", "axes", "square")
 SITE_OPTIONS = ("columns", "decimal", "header", "sheet")
 TABLE_ONLY = (*SITE_OPTIONS, "aps", "ignore", "interferer", "noise_figure_db", "repeats", "unsigned")
+_NO_LIMIT = 1e30  # stands for infinity, which JSON can't hold
 
 
 def advice(option: str, value: str) -> str:
@@ -61,9 +64,9 @@ def _lower_case(word: object) -> object:
     return word and str(word).lower()
 
 
-def _lifted_if_none(cap_w: object) -> object:
-    """`none` has to replace a file's own cap. This stands for infinity, which JSON can't hold."""
-    return 1e30 if cap_w is None else cap_w
+def _lifted_if_none(limit: object) -> object:
+    """`none` has to replace a file's own limit, or a model's."""
+    return _NO_LIMIT if limit is None or limit == math.inf else limit
 
 
 class ReadOptions(BaseModel):
@@ -106,6 +109,9 @@ class ReadOptions(BaseModel):
     )
     noise_figure_db: float | None = Field(None, ge=0, le=50, description="Noise is −174 dBm/Hz plus this (7).")
 
+    model: Annotated[Model | None, BeforeValidator(_lower_case)] = Field(
+        None, description="Whose defaults apply. Unset: practical for a table, and paper for arrays."
+    )
     noise_w: float | None = None
     channel_bandwidth_hz: float | None = None
     ap_power_w: float | None = None
@@ -117,6 +123,13 @@ class ReadOptions(BaseModel):
     sum_weight: float | None = None
     fairness_weight: float | None = None
     outage_penalty: float | None = None
+    multi_channel: bool | None = None
+    choose_ap: bool | None = None
+    proportional_fair: bool | None = None
+    link_efficiency: float | None = None
+    max_sinr_db: Annotated[float | None, BeforeValidator(_lifted_if_none)] = None
+    sic_residual: float | None = None
+    margin_db: float | None = None
 
     def given(self, keys: Iterable[str]) -> list[str]:
         return [key for key in keys if getattr(self, key) not in (None, ())]
@@ -124,4 +137,5 @@ class ReadOptions(BaseModel):
     @property
     def scalars(self) -> dict[str, Any]:
         """The snapshot keys that were set."""
-        return self.model_dump(include=set(SCALAR_KEYS), exclude_none=True)
+        scalars = self.model_dump(include=set(SCALAR_KEYS), exclude_none=True)
+        return scalars | {key: math.inf for key in ("user_power_w", "max_sinr_db") if scalars.get(key) == _NO_LIMIT}

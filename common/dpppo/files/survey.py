@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from dpppo.radio.snapshot import SCALAR_KEYS, Snapshot
+from dpppo.radio.snapshot import Snapshot
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,17 +39,13 @@ def sizes(snapshot: Snapshot) -> str:
     return f"{counted(snapshot.users, 'user')}, {counted(snapshot.aps, 'AP')}, {counted(snapshot.channels, 'channel')}"
 
 
-def describe(snapshots: Sequence[Snapshot], user_names: Sequence[Sequence[str]], given: Collection[str]) -> list[str]:
-    """The defaults that were assumed for the keys not `given`, and the users that no method can serve."""
-    assumed = [f"{key} = {np.max(getattr(snapshots[0], key)):g}" for key in SCALAR_KEYS if key not in given]
-    notes = [f"Assumed {', '.join(assumed).replace('= inf', '= none')}."] if assumed else []
+def unservable_notes(snapshots: Sequence[Snapshot], user_names: Sequence[Sequence[str]]) -> list[str]:
     unheard = {
         names[u]: None
         for s, names in zip(snapshots, user_names, strict=True)
         for u in np.flatnonzero(~s.heard).tolist()
     }
-    if unheard:
-        notes.append(f"No AP hears these users, so they stay unserved: {listed(list(unheard), 20)}.")
+    notes = [f"No AP hears these users, so they stay unserved: {listed(list(unheard), 20)}."] if unheard else []
     return notes + seat_notes(snapshots)
 
 

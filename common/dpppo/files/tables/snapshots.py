@@ -10,10 +10,11 @@ import pandas as pd
 from dpppo.core.arrays import Bools, Floats, Ints
 from dpppo.core.errors import InputError, unknown
 from dpppo.files import kinds
+from dpppo.files.assumptions import radio_notes
 from dpppo.files.cells import name_key, number_names
 from dpppo.files.columns import Column, Table
 from dpppo.files.options import Kind, ReadOptions
-from dpppo.files.survey import Survey, counted, describe, indices, listed
+from dpppo.files.survey import Survey, counted, indices, listed, unservable_notes
 from dpppo.files.tables.users import Users
 from dpppo.radio.scenario import thermal_noise_w
 from dpppo.radio.snapshot import MAX_LINKS, MAX_SNAPSHOTS, Snapshot
@@ -70,14 +71,16 @@ def as_survey(table: Table, columns: dict[str, Column], links: Links) -> Survey:
     strongest = (gain[:, : len(aps)].mean(axis=2) * power_w[: len(aps)]).argmax(axis=1)
     by_user = {
         "gain": gain[:, : len(aps)],
-        "serving_ap": np.where(serving >= 0, np.searchsorted(aps, serving), strongest),
         "external_w": np.einsum("uah,a->uh", gain[:, len(aps) :], power_w[len(aps) :] / channels),
         "cache_weight": _by_user(table, columns, "cache_weight", 1.0, member),
         "min_rate_bps": _by_user(table, columns, "min_rate_bps", options.min_rate_bps or 0.0, member),
     }
+    if (serving >= 0).any():  # which also turns the default choose_ap off
+        by_user["serving_ap"] = np.where(serving >= 0, np.searchsorted(aps, serving), strongest)
     noise_figure_db = DEFAULT_NOISE_FIGURE_DB if options.noise_figure_db is None else options.noise_figure_db
     noise_w = thermal_noise_w(abs(options.channel_bandwidth_hz or 1), noise_figure_db)
-    shared = {"noise_w": noise_w} | options.scalars | {"ap_power_w": power_w[: len(aps)]}
+    model = options.model or "practical"
+    shared = {"noise_w": noise_w, "model": model} | options.scalars | {"ap_power_w": power_w[: len(aps)]}
     starts = np.flatnonzero(np.diff(member_slot, prepend=-1))
     spans = list(map(slice, starts, [*starts[1:], None]))
     snapshots = [Snapshot.from_dict(shared | {key: array[span] for key, array in by_user.items()}) for span in spans]
@@ -90,12 +93,15 @@ def as_survey(table: Table, columns: dict[str, Column], links: Links) -> Survey:
     assumed = {
         "the same gain on every channel": not channel_names and channels > 1,
         "that repeated readings average as written, over the scans that heard the AP": options.repeats == "mean",
-        "each user with its strongest AP": (serving < 0).any(),
+        f"each {'other ' * ('serving_ap' in by_user)}user with its strongest AP": (serving < 0).any()
+        and not snapshots[0].choose_ap,
         f"noise of −174 dBm/Hz plus {noise_figure_db:g} dB, {noise_w:.3g} W a channel": options.noise_w is None,
     }
     if any(assumed.values()):
         notes.append(f"Assumed {'; '.join(what for what, applies in assumed.items() if applies)}.")
-    notes += [*links.notes, *describe(snapshots, user_names, {*shared, *columns})]
+    in_file = {"noise_w", *columns.keys() - {"serving_ap"}, *by_user.keys() & {"serving_ap"}}
+    notes += [*links.notes, *radio_notes(snapshots[0], model, in_file, options)]
+    notes += unservable_notes(snapshots, user_names)
     ap_names = [links.ap_names[ap] for ap in aps]
     return Survey(snapshots, notes, snapshot_names, user_names, ap_names, channel_names or indices(channels), True)
 
