@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from dpppo.core.errors import InputError, invalid_settings
+from dpppo.files import TABLE_SUFFIXES
 from dpppo.files.options import SITE_OPTIONS, ReadOptions
 from dpppo.files.survey import counted, sizes
 from dpppo.radio.cases import Cases
@@ -54,6 +55,9 @@ def _resolve_measured(values: dict[str, Any]) -> dict[str, Any]:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     options = read_options(values).model_dump(mode="json", exclude_none=True)
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        # Only a run's saved config has a digest, and one with no model is from when there was only the paper's.
+        options.setdefault("model", "paper" if values.get("data_sha256") else "practical")
     return options | {"data": str(path), "data_sha256": digest}
 
 

@@ -89,7 +89,10 @@ def load_cases(resolved: Resolved, count: int | None) -> Cases:
         return simulated_cases(_simulated(resolved, count), count, generator(resolved.seed, Stream.SIMULATE))
     if count is not None:
         _require_count(count)
-    survey = read_survey(Path(resolved.scenario["data"]), read_options(resolved.scenario))
+    options = read_options(resolved.scenario)
+    if options.model == "practical" and not resolved.values.get("model"):
+        options = options.model_copy(update={"model": None})  # a table's default, whose note names the other model
+    survey = read_survey(Path(resolved.scenario["data"]), options)
     return Cases(survey.snapshots[:count], survey.notes)
 
 

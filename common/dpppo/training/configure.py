@@ -8,7 +8,7 @@ from typing import Any
 
 from dpppo.core.errors import unknown
 from dpppo.core.outputs import is_a_run
-from dpppo.ppo.policy import Policy
+from dpppo.ppo.policy import FILE_NAME, Policy, is_trained
 from dpppo.settings.fields import CodeNames, RunConfig, Settings, Trusting
 from dpppo.settings.gathering import CONFIG_NAME, flatten, from_environment, gather, read_config, validated
 from dpppo.settings.models import overlaid
@@ -39,12 +39,15 @@ def load_settings(source: str | Path | None = None, overrides: Mapping[str, Any]
 
 
 def _kept_by_the_run(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """So that the command that started a run still resumes it after its preset has changed."""
-    config = Path(given.get("out") or Settings.model_fields["out"].default) / CONFIG_NAME
-    if preset not in FORMER_VALUES or not is_a_run(config.parent):
+    """So that the command that started a run still resumes it after its preset, or a table's model, has changed."""
+    folder = Path(given.get("out") or Settings.model_fields["out"].default)
+    if not (preset in FORMER_VALUES or given.get("data")) or not is_a_run(folder):
         return {}
-    saved = {key: field.default for key, field in RunConfig.model_fields.items()} | read_config(config)
-    return {key: value for key, value in FORMER_VALUES[preset].items() if saved[key] == value}
+    saved = {key: field.default for key, field in RunConfig.model_fields.items()} | read_config(folder / CONFIG_NAME)
+    kept = {key: value for key, value in FORMER_VALUES.get(preset, {}).items() if saved[key] == value}
+    if given.get("data") and saved.get("model", "paper") == "paper" and is_trained(folder / FILE_NAME):
+        kept["data_sha256"] = saved.get("data_sha256")  # with this, a table that is given no model is `paper`
+    return kept
 
 
 def complete_config(saved: Mapping[str, Any]) -> RunConfig:
