@@ -88,3 +88,10 @@ def test_what_an_environment_cannot_use_is_refused():
             gymnasium.make(name, **{key: 1})
     with pytest.raises(dpppo.InputError, match="from 0 to 3"):
         play(gymnasium.make(ASSIGN), lambda seen: 4)
+
+
+def test_an_allocator_gives_power_by_channel_where_the_snapshot_needs_it():
+    snapshot = dpppo.simulate("campus", users_per_ap=12, channels=3)[0]
+    allocator = gymnasium.make(PRICES, scenario=[snapshot], laps=1).unwrapped.allocator(lambda seen: np.zeros(6))
+    channel_power_w, serving_ap = allocator(snapshot)
+    assert channel_power_w.shape == (12, 3) and dpppo.score(snapshot, channel_power_w, serving_ap).score_bps > 0

@@ -17,3 +17,9 @@ def test_whole_snapshots_are_held_back():
     snapshots = dpppo.simulate("cell", 8)
     training, held_out, _ = holdout.split(snapshots, np.random.default_rng(0))
     assert (training, held_out) == (snapshots[:6], snapshots[6:])
+
+
+def test_users_who_choose_their_ap_keep_every_ap():
+    snapshot, users = dpppo.simulate()[0], np.arange(25, 35)
+    fixed, free = (holdout.only(snapshot.replace(choose_ap=choose), users) for choose in (False, True))
+    assert (fixed.aps, free.aps) == (2, 7) and np.array_equal(fixed.own_gain, free.own_gain)

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
+import dpppo
 from dpppo import Snapshot
 from dpppo.radio import snapshot_sets
 from support.networks import random_snapshot
@@ -33,3 +34,9 @@ def test_a_key_that_is_newer_than_the_file_takes_its_default():
         older = {name: tensor for name, tensor in tensors.items() if "outage_penalty" not in name}
         (loaded,) = snapshot_sets.from_bytes(safetensors.numpy.save(older))
         assert loaded.agrees_with(snapshot)
+
+
+def test_switches_and_a_lifted_limit_come_back():
+    snapshots = [*dpppo.simulate("campus", max_sinr_db=None), *dpppo.simulate("cell", choose_ap=True, max_sinr_db=20)]
+    snapshot_sets.save(FILE, snapshots, [])
+    np.testing.assert_equal([s.to_dict() for s in snapshot_sets.load(FILE)[0]], [s.to_dict() for s in snapshots])

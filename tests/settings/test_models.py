@@ -70,10 +70,9 @@ def test_an_error_names_the_key(settings, cause):
 
 def test_a_run_on_a_table_is_practical_unless_it_began_in_the_first_release():
     Path("a.csv").write_text("user,ap,gain\nu,a,1e-6\nv,a,1e-7\n")
-    folder, command = (
-        RunFolder("run"),
-        ("a.csv", {"out": "run", "channels": 2, "channel_bandwidth_hz": 1e6, "ap_power_w": 1}),
-    )
+    options = {"channels": 2, "channel_bandwidth_hz": 1e6, "ap_power_w": 1}
+    assert any("--set model=paper" in note for note in load_cases(read_source("a.csv", 0, options), 1).notes)
+    folder, command = RunFolder("run"), ("a.csv", options | {"out": "run"})
     folder.claim(load_settings(*command).run)
     assert 'model = "practical"' in folder.config.read_text() and first(folder.config).multi_channel
 

@@ -45,6 +45,10 @@ def test_the_service_answers_as_the_library_does(client):
         {"kicks": 3, "previous": (first.channel, first.power_w)},
     ):
         np.testing.assert_equal(vars(client.allocate(SNAPSHOT, **options)), vars(dpppo.allocate(SNAPSHOT, **options)))
+    campus = dpppo.simulate("campus", users_per_ap=12, channels=6)[0]
+    first = client.allocate(campus, "jra")
+    options = {"kicks": 3, "previous": (first.channel_power_w, first.serving_ap)}
+    np.testing.assert_equal(vars(client.allocate(campus, **options)), vars(dpppo.allocate(campus, **options)))
 
 
 def test_bad_requests_name_their_fault(client, cluster):
