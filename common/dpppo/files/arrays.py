@@ -40,7 +40,7 @@ def read_arrays(path: Path, options: ReadOptions) -> Survey:
     own_model = _pop_model(stored, options)
     name = _gain_name(stored, options)
     kind = options.values or next((kind for kind in KINDS if kind == name), "gain")
-    values = {
+    values: Arrays = {
         key: as_array(key, stored[key]) for key in KEYS if key not in ("gain", name) and stored.get(key) is not None
     }
     noise_w = (values | options.scalars).get("noise_w")
@@ -68,7 +68,7 @@ def read_arrays(path: Path, options: ReadOptions) -> Survey:
         remedy = "" if options.axes else " For another order, name the axes with --set axes=NAME,NAME"
         order = ", ".join("APs" if axis == "aps" else axis for axis in axes)
         notes.append(f"Took {taken}, of shape {list(shape)}, as [{order}].{remedy}")
-    if ignored := [key for key in stored if key not in values and key != name and stored[key] is not None]:
+    if ignored := [key for key in stored if key not in in_file and key != name and stored[key] is not None]:
         notes.append(f"Ignored the arrays {listed(ignored, 20)}.")
     names = [indices(first.users, origin)] * len(snapshots)
     notes += [*radio_notes(first, model, in_file, options), *unservable_notes(snapshots, names)]

@@ -15,6 +15,7 @@ def heading_key(heading: str) -> str:
 OPTIONAL = ("snapshot", "channel", "serving_ap", "min_rate_bps", "cache_weight", "ap_power_w", "reference_power_dbm")
 ROLES = {heading_key(role): role for role in ("user", "ap", *OPTIONAL, *KINDS)}
 ROLES |= {"ue": "user", "ueid": "user", "apid": "ap"}
+WEIGHT_NAMES = ("weight", "priority")  # for cache_weight
 
 SUMMARY = "totals?|grandtotal|sum|mean|average|avg|median|minimum|maximum"
 UNIT = "m|km|cm|ft|s|ms|%|deg|degrees|°[cf]?|[kmg]?hz|[kmg]?bps|[kmg]?bit/s"
@@ -71,6 +72,13 @@ def topic_of(heading: str) -> str | None:
 def names_aps(heading: str) -> bool:
     """Such as 'BSSID' or 'Cell name'. A bare 'MAC' or 'node' may as well be a user's."""
     return topic_of(heading) in SENDERS and not link_of(heading) and not re.match("mac|node", heading_key(heading))
+
+
+def ap_coordinate_of(heading: str) -> str | None:
+    """'x' for ap_x, and 'latitude' for 'Cell lat'."""
+    owned = re.fullmatch("(ap|accesspoint|cell|site|bs|tx|gateway|beacon|anchor)(.+)", heading_key(heading))
+    topic = topic_of(owned[2]) if owned else None
+    return topic if topic in ("x", "y", "latitude", "longitude") else None
 
 
 def has_side_word(heading: str) -> bool:

@@ -70,7 +70,7 @@ def _from_degrees(longitude: Column, latitude: Column) -> Floats:
     """Flat around the sites' centre, which is good to 0.1% across a city."""
     axes = (("longitude", longitude, 360), ("latitude", latitude, 90))
     points = np.stack([_within(limit, c, c.require_numbers(c.numbers, "degrees"), axis) for axis, c, limit in axes], 1)
-    offset = (points - points[0] + 180) % 360 - 180
+    offset = offset_degrees(points, points[0])
     astray = np.abs(offset - np.quantile(offset, 0.5, axis=0, method="lower")) > MAX_SPAN_DEGREES
     if astray.any():
         row, axis = np.argwhere(astray)[0]
@@ -78,7 +78,17 @@ def _from_degrees(longitude: Column, latitude: Column) -> Floats:
             f"line {latitude.lines[row]} is over {MAX_SPAN_DEGREES}° of {axes[axis][0]} from the other sites: is a "
             "sign missing, are the two swapped, or is it more than one city's?"
         )
-    return np.asarray(np.radians(offset) * EARTH_RADIUS_M * [np.cos(np.radians(points[:, 1].mean())), 1])
+    return flat_m(offset, points[:, 1].mean())
+
+
+def offset_degrees(points: Floats, origin: Floats) -> Floats:
+    """[longitude, latitude], the short way round."""
+    return (points - origin + 180) % 360 - 180
+
+
+def flat_m(offset: Floats, latitude: float) -> Floats:
+    """Offsets in degrees as metres east and north, near that latitude."""
+    return np.asarray(np.radians(offset) * EARTH_RADIUS_M * [np.cos(np.radians(latitude)), 1])
 
 
 def _within(limit: float, column: Column, values: Floats, axis: str) -> Floats:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dpppo.core.arrays import Floats
 from dpppo.radio.snapshot import Snapshot
 
 
@@ -19,6 +20,8 @@ class Survey:
     ap_names: Sequence[str]
     channel_names: Sequence[str]
     named: bool = False  # whether those names are the file's own, and not indices
+    user_position_m: Sequence[Floats] | None = None  # for each snapshot [users, 2], NaN where unknown
+    ap_position_m: Floats | None = None  # [APs, 2]
 
 
 def indices(count: int, first: int = 0) -> list[str]:

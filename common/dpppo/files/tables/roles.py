@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from dpppo.core.errors import InputError
 from dpppo.files.columns import Column, Table, joined
-from dpppo.files.headings import ROLES
+from dpppo.files.headings import ROLES, WEIGHT_NAMES
 from dpppo.files.options import KINDS, Kind
 
 
@@ -25,7 +25,7 @@ class Roles:
 
 
 def find_roles(table: Table) -> Roles:
-    assigned = table.assigned(ROLES)
+    assigned = table.assigned(ROLES | dict.fromkeys(WEIGHT_NAMES, "cache_weight"))
     given = [(role, joined(parts)) for role, parts in assigned]
     taken = {*table.named(table.options.ignore, "ignore"), *(part for _, parts in assigned for part in parts)}
     single: dict[str, Column] = {}

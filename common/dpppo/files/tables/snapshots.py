@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from dpppo.files.cells import name_key, number_names
 from dpppo.files.columns import Column, Table
 from dpppo.files.options import Kind, ReadOptions
 from dpppo.files.survey import Survey, counted, indices, listed, unservable_notes
+from dpppo.files.tables.positions import Positions
 from dpppo.files.tables.users import Users
 from dpppo.radio.scenario import thermal_noise_w
 from dpppo.radio.snapshot import MAX_LINKS, MAX_SNAPSHOTS, Snapshot
@@ -40,7 +41,7 @@ class Links:
     interferers: list[str] = field(default_factory=list)
 
 
-def as_survey(table: Table, columns: dict[str, Column], links: Links) -> Survey:
+def as_survey(table: Table, columns: dict[str, Column], links: Links, positions: Positions | None) -> Survey:
     options, users = table.options, links.users
     slot, snapshot_names = _axis(table, columns, "snapshot")
     channel, channel_names = _axis(table, columns, "channel")
@@ -103,7 +104,12 @@ def as_survey(table: Table, columns: dict[str, Column], links: Links) -> Survey:
     notes += [*links.notes, *radio_notes(snapshots[0], model, in_file, options)]
     notes += unservable_notes(snapshots, user_names)
     ap_names = [links.ap_names[ap] for ap in aps]
-    return Survey(snapshots, notes, snapshot_names, user_names, ap_names, channel_names or indices(channels), True)
+    survey = Survey(snapshots, notes, snapshot_names, user_names, ap_names, channel_names or indices(channels), True)
+    if positions is None:
+        return survey
+    member_m = np.empty((len(members), 2))
+    member_m[member] = positions.of_row_m
+    return replace(survey, user_position_m=[member_m[span] for span in spans], ap_position_m=positions.ap_m[aps])
 
 
 def _axis(table: Table, columns: dict[str, Column], role: str) -> tuple[Ints, list[str] | None]:
