@@ -65,7 +65,8 @@ def train(
 def allocate(
     source: Annotated[Path, Argument(metavar="INPUT", help="A .npz, .npy, .mat, .json, .csv, .tsv or .xlsx file.")],
     method: Annotated[
-        str | None, Option(help="policy, jra, search, optimal, greedy or random. [default: policy, refined]")
+        str | None,
+        Option(help="policy, search, jra, ofdma, wmmse, optimal, greedy or random. [default: policy, refined]"),
     ] = None,
     policy: PolicyPath = None,
     refine: Annotated[bool, Option("--refine", help="Follow the policy with search.")] = False,
@@ -80,7 +81,7 @@ def allocate(
     interferer: Interferers = None,
     force: Force = False,
 ) -> None:
-    """Give each user a channel and a power."""
+    """Give each user its channels and power, and show the gain over ofdma."""
     from dpppo import files
     from dpppo.core.outputs import Kind, require_writable
     from dpppo.files.options import ReadOptions
@@ -100,36 +101,42 @@ def allocate(
     with showing_progress(f"Reading {source.name}"):
         survey = files.load(source, **options)
     for note in survey.notes:
-        progress.note(note)
+        progress.paragraph(note)
 
     from dpppo.core.watch import Watch, interruptibly
     from dpppo.files import results
-    from dpppo.solvers.allocation import make_plan
+    from dpppo.radio.result import Allocation
+    from dpppo.report.tables import BASELINE, terminal_tables
+    from dpppo.solvers.allocation import Plan, make_plan
     from dpppo.solvers.baselines.optimal import exactness
+
+    def solve(plan: Plan, doing: str) -> list[Allocation]:
+        watches = [Watch() for _ in survey.snapshots]
+        with showing_progress(doing, lambda: sum(watch.share_done for watch in watches) / len(watches)):
+            return interruptibly(lambda: plan.solve_all(survey.snapshots, watches), watches)
 
     if out:
         results.require_results_fit(out, survey)
     actor = Policy.load(policy, allow_modules) if policy else None
     plan = make_plan(method, policy=actor, refine=refine, kicks=kicks, time_limit_s=time_limit, seed=seed or 0)
     progress.warn_if_compiling()
-    watches = [Watch() for _ in survey.snapshots]
-    with showing_progress("Allocating", lambda: sum(watch.share_done for watch in watches) / len(watches)):
-        allocations = interruptibly(lambda: plan.solve_all(survey.snapshots, watches), watches)
+    name, allocations = "policy, refined" if plan.policy and plan.kicking else plan.method, solve(plan, "Allocating")
     if plan.method == "optimal":
         progress.note(exactness(survey.snapshots[0]))
     if out:
         with showing_progress(f"Writing {out.name}"):
             results.save_allocations(out, survey, allocations, force=force)
-    elif len(allocations) == 1:
-        print(results.user_table(survey, 0, allocations[0]), end="\n\n")
-    print(results.snapshot_table(survey, allocations))
+    baseline = allocations if plan.method == BASELINE else solve(make_plan(BASELINE), f"Running {BASELINE} beside it")
+    with showing_progress("Explaining"):
+        tables = terminal_tables(survey, {name: allocations, BASELINE: baseline}, with_users=not out)
+    print(*tables, sep="\n\n")
     if report:
         from dpppo.report.allocation import save_report
 
-        name = "policy, refined" if plan.policy and plan.kicking else plan.method
-        given = {"file": source.name, "method": name, "policy": plan.policy and plan.policy.id}
+        given: dict[str, object] = {"file": source.name, "method": name, "policy": plan.policy and plan.policy.id}
+        given |= {"seed": plan.seed, "kicks": kicks}
         with showing_progress(f"Writing {report.name}"):
-            save_report(report, survey, allocations, given | {"seed": plan.seed, "kicks": kicks} | options, force=force)
+            save_report(report, survey, allocations, given | options, force=force, baseline=baseline)
 
 
 @app.command()

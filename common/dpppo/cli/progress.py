@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import signal
 import sys
+import textwrap
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from dpppo.core.table import printable
+from dpppo.core.table import TERMINAL_WIDTH, printable
 
 if TYPE_CHECKING:
     from dpppo.settings.fields import Settings
@@ -45,6 +46,14 @@ def showing_progress(doing: str, share_done: Callable[[], float] | None = None) 
 
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
+
+
+def paragraph(text: str) -> None:
+    """A long note, broken between words."""
+    for line in textwrap.wrap(
+        text, TERMINAL_WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    ):
+        note(line)
 
 
 def warn_if_compiling() -> None:

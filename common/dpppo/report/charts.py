@@ -18,9 +18,24 @@ PALETTE = (
     "#8c8c00",
     "#777777",
     "#8c564b",
+    "#4b5d73",
+    "#b03060",
     "#222222",
 )
-_METHODS = ("policy", "jra", "search", "oma", "refined", "greedy", "optimal", "random", "untrained", "initial")
+_METHODS = (
+    "policy",
+    "jra",
+    "search",
+    "oma",
+    "refined",
+    "greedy",
+    "optimal",
+    "random",
+    "untrained",
+    "initial",
+    "ofdma",
+    "wmmse",
+)
 
 
 def new_figure(label: str, rows: int = 1, columns: int = 1, height_in: float = 3.2) -> tuple[Figure, list[Axes]]:

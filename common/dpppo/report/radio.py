@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from matplotlib.collections import LineCollection
+from matplotlib import colormaps
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from dpppo.evaluation.comparison import Comparison
+from dpppo.files.survey import indices
 from dpppo.radio.result import Allocation
 from dpppo.radio.simulator import Slot
 from dpppo.radio.snapshot import Snapshot
+from dpppo.radio.usage import dbm, rate_unit, sent_w, users_on_channels
 from dpppo.report.charts import PALETTE, method_style, new_figure, plain
+from dpppo.report.maps import allocation_map
 from dpppo.report.page import Section
 
 _MOST_LABELS = 30
+_POWER_SPANS_DB = (10, 60)  # the least and the most that the colours cover
 _LEGEND = {
     "policy": "the trained network alone",
     "refined": "the policy, then search",
@@ -25,6 +31,8 @@ _LEGEND = {
     "search": "priced coordination with kicks, and no neural network",
     "jra": "each AP for itself, a reconstruction of the paper's baseline",
     "oma": "a shorter search, with each channel shared orthogonally",
+    "ofdma": "even power, and one user a channel, as networks do today",
+    "wmmse": "one user a channel, with scheduling and WMMSE power control in alternation",
 }
 
 
@@ -33,10 +41,15 @@ def comparison_sections(comparison: Comparison) -> list[Section]:
     method, allocations = next(iter(comparison.allocations.items()))
     slot, snapshot = comparison.cases.first_slot, comparison.cases.snapshots[0]
     figures = [network_map(slot, allocations[0])] if slot else []
+    score = (
+        "the number of users times the fair mean of their rates, divided by one more than the guarantees missed"
+        if snapshot.proportional_fair
+        else "weighted rate, less a penalty for each unserved user"
+    )
     return [
         Section(
             "Results",
-            f"The score is weighted rate, less a penalty for each unserved user. {legend}",
+            f"The score is {score}. {legend}",
             comparison.table(),
         ),
         Section(
@@ -49,40 +62,27 @@ def comparison_sections(comparison: Comparison) -> list[Section]:
 
 
 def network_map(slot: Slot, allocation: Allocation) -> Figure:
-    figure, (panel,) = new_figure("Map of APs and users, coloured by channel", height_in=5.6)
-    users_m, aps_m, served = slot.user_position_m, slot.ap_position_m, allocation.served
-    colours = [PALETTE[h % 8] for h in allocation.channel[served]]
-    ends_m = np.stack([users_m, aps_m[slot.snapshot.serving_ap]], axis=1)[served]
-    panel.add_collection(
-        LineCollection(list(np.stack([ends_m.real, ends_m.imag], axis=2)), colors=colours, lw=0.7, alpha=0.45)
-    )
-    scale = min(1.0, 200 / len(users_m))
-    areas = scale * (8 + 130 * allocation.rate_bps[served] / max(allocation.rate_bps.max(), 1e-30))
-    panel.scatter(users_m[served].real, users_m[served].imag, areas, colours, zorder=3)
-    panel.scatter(users_m[~served].real, users_m[~served].imag, 30 * scale, "#555", marker="x", zorder=3)
-    panel.scatter(aps_m.real, aps_m.imag, 80 * scale**0.5, "#111", marker="^", zorder=4)
-    channels = slot.snapshot.channels
-    keys = [("o", PALETTE[h], f"channel {h}{', …' * (channels > h + 8)}") for h in range(min(channels, 8))]
-    keys += [("x", "#555", "unserved"), ("^", "#111", "AP")]
-    handles = [Line2D([], [], marker=marker, color=colour, label=label, ls="") for marker, colour, label in keys]
-    figure.legend(handles=handles, loc="outside right center", frameon=False, title="area shows rate")
-    panel.set(aspect="equal", xlabel="metres", ylabel="metres")
-    return figure
+    s = slot.snapshot
+    users_m, aps_m = (np.stack([at.real, at.imag], axis=1) for at in (slot.user_position_m, slot.ap_position_m))
+    return allocation_map(s, allocation, users_m, aps_m, indices(s.aps), by_ap=s.multi_channel or s.choose_ap)
 
 
 def channel_use(
     snapshot: Snapshot, allocation: Allocation, ap_names: Sequence[str] = (), channel_names: Sequence[str] = ()
 ) -> Figure:
-    """Power and users served, for each AP that has users and each channel."""
-    aps, row = np.unique(snapshot.serving_ap, return_inverse=True)
+    """Power and users, for each AP that has users and each channel. What is unused is white."""
+    aps = np.unique(allocation.serving_ap)
     figure, panels = new_figure("Power and users by AP and channel", 1, 2, height_in=min(1.8 + 0.17 * len(aps), 7))
-    seated = allocation.channel >= 0
-    for panel, title, values in zip(
-        panels, ("power, W", "users served"), (allocation.power_w, allocation.served), strict=True
-    ):
-        totals = np.zeros((len(aps), snapshot.channels))
-        np.add.at(totals, (row[seated], allocation.channel[seated]), values[seated])
-        figure.colorbar(panel.imshow(totals, cmap="Blues", aspect="auto", vmin=0, interpolation="nearest"))
+    power_dbm, users = dbm(sent_w(snapshot, allocation)[aps]), users_on_channels(snapshot, allocation)[aps]
+    top_dbm, most = (np.nanmax(power_dbm), int(users.max())) if users.any() else (0.0, 1)
+    span_db = np.clip(top_dbm - np.nanmin(power_dbm, initial=top_dbm), *_POWER_SPANS_DB)
+    look: dict[str, Any] = {"aspect": "auto", "interpolation": "nearest"}
+    image = panels[0].imshow(power_dbm, cmap="viridis", vmin=top_dbm - span_db, vmax=top_dbm, **look)
+    figure.colorbar(image, extend="min" if (power_dbm < top_dbm - span_db).any() else "neither")
+    blues = ListedColormap(colormaps["Blues"](np.linspace(0.4, 0.95, min(most, 64))))
+    image = panels[1].imshow(np.where(users > 0, users, np.nan), cmap=blues, vmin=0.5, vmax=most + 0.5, **look)
+    figure.colorbar(image, ticks=range(1, most + 1, 1 + most // 10))
+    for panel, title in zip(panels, ("power, dBm", "users"), strict=True):
         panel.set(title=title, xlabel="channel", ylabel="AP")
         panel.grid(False)
         for axis, items, names in (
@@ -94,11 +94,42 @@ def channel_use(
     return figure
 
 
+def user_rates(snapshot: Snapshot, by_method: Mapping[str, Allocation], names: Sequence[str]) -> Figure:
+    """In the order of the first method's rates, on a log scale with the unserved along its foot."""
+    figure, (panel,) = new_figure("Each user's rate and guarantee", height_in=3.8)
+    figure.set_figwidth(9.5)
+    order = np.argsort(next(iter(by_method.values())).rate_bps, kind="stable")
+    place, is_few = np.arange(snapshot.users), snapshot.users <= 2 * _MOST_LABELS
+    all_bps = np.concatenate([snapshot.min_rate_bps, *(one.rate_bps for one in by_method.values())])
+    shown_bps = all_bps[all_bps > 0] if all_bps.any() else np.ones(1)
+    (unit, size), foot_bps = rate_unit(float(np.median(shown_bps))), shown_bps.min() / 3
+    for (method, one), colour, layer in zip(by_method.items(), (PALETTE[0], PALETTE[1]), (3, 2), strict=False):
+        rate_bps = one.rate_bps[order]
+        style: dict[str, Any] = {"color": colour, "ms": 5 if is_few else 2.5, "zorder": layer}
+        panel.plot(place[rate_bps > 0], rate_bps[rate_bps > 0] / size, "o", label=plain(method), **style)
+        if not rate_bps.all():
+            foot = np.full(snapshot.users, foot_bps * 0.8 ** (3 - layer) / size)
+            panel.plot(place[rate_bps == 0], foot[rate_bps == 0], "x", label=plain(f"{method}: unserved"), **style)
+    if (given := snapshot.min_rate_bps[order] > 0).any():
+        guarantee = snapshot.min_rate_bps[order][given] / size
+        panel.plot(place[given], guarantee, "_", color="#111", ms=11 if is_few else 4, label="guarantee", zorder=4)
+    panel.set(yscale="log", ylabel=f"rate, {unit}", xlabel="users, from the lowest rate")
+    panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if shown_bps.max() < 1e4 * foot_bps else (1,)))
+    panel.yaxis.set_major_formatter("{x:g}")
+    panel.yaxis.set_minor_formatter(NullFormatter())
+    if is_few:
+        panel.set_xticks(place, [plain(names[u][:14]) for u in order], rotation=90, fontsize=7)
+    figure.legend(loc="outside upper center", ncols=5, frameon=False)
+    return figure
+
+
 def rate_cdf(comparison: Comparison) -> Figure:
     figure, (panel,) = new_figure("Distribution of users' rates", height_in=3.8)
-    for method, (rate_bps, share) in rate_quantiles(comparison).items():
-        panel.plot(rate_bps / 1e3, share, lw=1.4, **method_style(method))
-    panel.set(xlabel="rate, kbit/s", ylabel="share of users at or under it", ylim=(0, 1))
+    quantiles = rate_quantiles(comparison)
+    unit, size = rate_unit(max(rate_bps[-1] for rate_bps, _ in quantiles.values()))
+    for method, (rate_bps, share) in quantiles.items():
+        panel.plot(rate_bps / size, share, lw=1.4, **method_style(method))
+    panel.set(xlabel=f"rate, {unit}", ylabel="share of users at or under it", ylim=(0, 1))
     panel.legend(frameon=False, loc="lower right")
     return figure
 
