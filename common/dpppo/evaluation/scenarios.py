@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from dpppo.core.errors import InputError, invalid_settings
+from dpppo.files import TABLE_SUFFIXES
 from dpppo.files.options import SITE_OPTIONS, ReadOptions
 from dpppo.files.survey import counted, sizes
 from dpppo.radio.cases import Cases
@@ -20,6 +21,10 @@ from dpppo.radio.simulator import time_slots
 SIMULATED_KEYS = {*Scenario.model_fields, "sites"}
 MEASURED_KEYS = {*ReadOptions.model_fields, "data", "data_sha256"}
 SCENARIO_KEYS = SIMULATED_KEYS | MEASURED_KEYS
+_WEIGHTED_SCORE = (
+    "The score is the weighted one, not the fair mean: proportional_fair is off, as it is by default once sum_weight, "
+    "fairness_weight or outage_penalty is set."
+)
 
 
 def resolve_scenario(values: dict[str, Any]) -> dict[str, Any]:
@@ -50,6 +55,9 @@ def _resolve_measured(values: dict[str, Any]) -> dict[str, Any]:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     options = read_options(values).model_dump(mode="json", exclude_none=True)
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        # Only a run's saved config has a digest, and one with no model is from when there was only the paper's.
+        options.setdefault("model", "paper" if values.get("data_sha256") else "practical")
     return options | {"data": str(path), "data_sha256": digest}
 
 
@@ -59,5 +67,7 @@ def read_options(values: dict[str, Any]) -> ReadOptions:
 
 def simulated_cases(scenario: Scenario, count: int, rng: np.random.Generator) -> Cases:
     slots = list(islice(time_slots(scenario, rng), count))
-    about = f"Simulated {counted(count, 'snapshot')} of {sizes(slots[0].snapshot)}."
-    return Cases([slot.snapshot for slot in slots], [about], slots[0], scenario.slots)
+    notes = [f"Simulated {counted(count, 'snapshot')} of {sizes(slots[0].snapshot)}."]
+    if scenario.model == "practical" and not scenario.proportional_fair:
+        notes.append(_WEIGHTED_SCORE)
+    return Cases([slot.snapshot for slot in slots], notes, slots[0], scenario.slots)

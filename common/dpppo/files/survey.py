@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from dpppo.radio.snapshot import SCALAR_KEYS, Snapshot
+from dpppo.core.arrays import Floats
+from dpppo.radio.snapshot import Snapshot
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,8 @@ class Survey:
     ap_names: Sequence[str]
     channel_names: Sequence[str]
     named: bool = False  # whether those names are the file's own, and not indices
+    user_position_m: Sequence[Floats] | None = None  # for each snapshot [users, 2], NaN where unknown
+    ap_position_m: Floats | None = None  # [APs, 2]
 
 
 def indices(count: int, first: int = 0) -> list[str]:
@@ -39,17 +42,13 @@ def sizes(snapshot: Snapshot) -> str:
     return f"{counted(snapshot.users, 'user')}, {counted(snapshot.aps, 'AP')}, {counted(snapshot.channels, 'channel')}"
 
 
-def describe(snapshots: Sequence[Snapshot], user_names: Sequence[Sequence[str]], given: Collection[str]) -> list[str]:
-    """The defaults that were assumed for the keys not `given`, and the users that no method can serve."""
-    assumed = [f"{key} = {np.max(getattr(snapshots[0], key)):g}" for key in SCALAR_KEYS if key not in given]
-    notes = [f"Assumed {', '.join(assumed).replace('= inf', '= none')}."] if assumed else []
+def unservable_notes(snapshots: Sequence[Snapshot], user_names: Sequence[Sequence[str]]) -> list[str]:
     unheard = {
         names[u]: None
         for s, names in zip(snapshots, user_names, strict=True)
         for u in np.flatnonzero(~s.heard).tolist()
     }
-    if unheard:
-        notes.append(f"No AP hears these users, so they stay unserved: {listed(list(unheard), 20)}.")
+    notes = [f"No AP hears these users, so they stay unserved: {listed(list(unheard), 20)}."] if unheard else []
     return notes + seat_notes(snapshots)
 
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from dpppo.core.errors import InputError, invalid_settings, unknown
 from dpppo.core.storage import require_version
+from dpppo.settings.models import overlaid
 from dpppo.settings.presets import PRESETS
 
 ENV_PREFIX = "DPPPO_"
@@ -27,7 +28,7 @@ def gather(source: str | Path | None, overrides: Mapping[str, Any]) -> tuple[str
 
     `source` is a preset's name, a TOML file, or a file of snapshots or measurements.
     """
-    given = _read_source(source) | from_environment() | flatten(overrides)
+    given = overlaid(overlaid(_read_source(source), from_environment()), flatten(overrides))
     preset = str(given.pop("preset", "gym" if given.get("env") else "hetnet")).lower()
     if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
