@@ -7,11 +7,12 @@ import math
 from dpppo.ppo.policy import Policy
 from dpppo.radio.decision import Decision
 from dpppo.solvers.cell.network import NEIGHBOURHOOD
+from dpppo.solvers.coordination.plans import *
 from dpppo.solvers.coordination.solution import Solution
 from dpppo.solvers.learned.pricing import play_episode
 
 JRA_ROUNDS = 10
-T = dict(relaxed=12, sweeps=12, per=2.0, pairs=6, sil=24, cellk=600, solo=1, rounds=12)
+T = dict(relaxed=12, sweeps=12, per=2.0, pairs=6, sil=24, sq=100, sqp=3, nu=2, fin=4, cellk=600, solo=1, rounds=12)
 
 
 def jra(solution: Solution, start: Decision | None) -> None:
@@ -47,10 +48,14 @@ def _kick_cells(solution: Solution, kicks: int | None) -> None:
     usual = default_kicks(cells, channels)
     effort = 1.0 if kicks is None else kicks / usual
     silences = int(effort * T["sil"] * cells / channels**3) if cells > 1 else 0
-    solution.kick(round(effort * usual), silences, round(effort * _handovers(solution)))
+    squeezes = int(effort * T["sq"] * cells / channels**T["sqp"]) if cells > 1 and not solution.snapshot.multi_channel else 0
+    half = round(effort * usual / 2)
+    solution.kick({YIELD: half, CLAIM: half, SILENCE: silences, SQUEEZE: squeezes, NUDGE: int(squeezes * T["nu"]), HAND_OVER: round(effort * _handovers(solution))})
     if silences:
         solution.return_to_best()
         solution.rounds(20, True)
+        solution.raise_minimum(True)
+        solution.kick({NUDGE: int(silences * T["fin"])})
     solution.raise_minimum(True)
 
 
@@ -98,7 +103,7 @@ def _handovers(solution: Solution) -> int:
 
 def _hand_over(solution: Solution, price_harm: bool) -> None:
     if not solution.snapshot.multi_channel and _handovers(solution):
-        solution.kick(0, 0, _handovers(solution), price_harm)
+        solution.kick({HAND_OVER: _handovers(solution)}, price_harm)
 
 
 def priced_rounds(cells: int) -> int:

@@ -14,6 +14,7 @@ from dpppo.radio.link import nats_at
 from dpppo.radio.rates import channel_quality, rated
 from dpppo.radio.result import Allocation
 from dpppo.radio.snapshot import SLACK, Snapshot
+from dpppo.solvers.coordination.plans import CLAIM, HAND_OVER, YIELD
 from dpppo.solvers.coordination.solution import Solution
 
 ROUNDS, KICKS_PER_CELL = 6, 3  # a kick costs a dozen of NOMA's. More would add under 1%.
@@ -27,7 +28,8 @@ def oma(s: Snapshot, watch: Watch | None = None, seed: int = 0) -> Allocation:
         return rated(s, silence(s))
     solution = Solution(s, generator(seed, Stream.SOLVE), orthogonal=True, watch=watch)
     solution.rounds(ROUNDS, price_harm=True)
-    solution.kick(KICKS_PER_CELL * solution.cells, handovers=s.choose_ap * solution.working.users.size)
+    kicks = KICKS_PER_CELL * solution.cells
+    solution.kick({YIELD: kicks // 2, CLAIM: kicks - kicks // 2, HAND_OVER: s.choose_ap * solution.working.users.size})
     solution.raise_minimum(price_harm=True)
     decision, share = solution.decision(), solution.shares()
     power_w = decision.channel_power_w.sum(axis=1)

@@ -45,11 +45,11 @@ def pick_users(net: Network, a: int, h: int) -> None:
     _set_floors_for(net, a, h)
     best.count, best.power, best.value = 0, 0.0, net.channels[a, h].charge
     count = net.groups[former].count if net.rules.depth > 1 else 0
-    net.groups[base].count = 0
-    _grow(net, a, h)
     for left_out in range(-1, count if count > 1 else count - 1):
         _copy_group(net, former, base, left_out)
         _grow(net, a, h)
+    net.groups[base].count = 0
+    _grow(net, a, h)
     below = 0.0
     for k in range(best.count):
         seat = net.seats[h, k]
@@ -104,35 +104,59 @@ def _grow(net: Network, a: int, h: int) -> None:
         if net.groups[base].count >= net.rules.depth:
             return
         price_noise(net, base, best.price)
-        # The last user to join has to beat the best group, and an earlier one only the group that it joins.
-        last = net.groups[base].count + 1 == net.rules.depth
-        joiner, to_beat = -1, (max(value, best.value) if last else value) + LEAST_GAIN
-        for u in range(net.cells[a].first, net.cells[a].end):
-            hoped = value + _hoped_gain(net, h, base, u, to_beat - value)
-            if hoped > to_beat and net.groups[base].count:
-                _copy_group(net, base, trial, -1)
-                take_seat(net, trial, u, planned_noise(net, h, u, net.rules.headroom))
-                hoped = best_value(net, trial, best.price)
-            if hoped > to_beat:
-                joiner, to_beat = u, hoped
+        joiner = _best_joiner(net, a, h, value)
         if joiner < 0:
             return
         take_seat(net, base, joiner, planned_noise(net, h, joiner, net.rules.headroom))
-        value = best_value(net, base, best.price)
+        if _same_users(net, base, h):
+            return
+        before, value = value, best_value(net, base, best.price)
+        if value <= before + LEAST_GAIN:
+            return
 
 
 @inline
-def _hoped_gain(net: Network, h: int, base: int, u: int, to_beat: float) -> float:
-    """From user `u`'s joining, if its power went on costing what its first sliver does. Exact for an empty group."""
-    user, rules = net.users[u], net.rules
+def _same_users(net: Network, group: int, other: int) -> bool:
+    same: bool = net.groups[group].count == net.groups[other].count
+    for k in range(net.groups[group].count):
+        same = same and net.seats[group, k].user == net.seats[other, k].user
+    return same
+
+
+@inline
+def _best_joiner(net: Network, a: int, h: int, value: float) -> int:
+    """To the base group, of that value. Where the closed form makes it cheap, each likely user is tried in full."""
+    trial, base = trial_group(net), trial_group(net) + 1
+    is_first = net.groups[base].count == 0
+    joiner, most = -1, LEAST_GAIN if is_first or net.rules.closed_form else -math.inf
+    for u in range(net.cells[a].first, net.cells[a].end):
+        gain = _sure_gain(net, h, u, most if is_first else LEAST_GAIN)
+        # A floor may cost less than it seems to, once the others give way.
+        if gain > LEAST_GAIN or (gain > -math.inf and net.users[u].admission_value > 0):
+            if net.rules.closed_form and not is_first:
+                _copy_group(net, base, trial, -1)
+                take_seat(net, trial, u, planned_noise(net, h, u, net.rules.headroom))
+                gain = best_value(net, trial, net.groups[h].price) - value
+            if gain > most:
+                joiner, most = u, gain
+    return joiner
+
+
+@inline
+def _sure_gain(net: Network, h: int, u: int, to_beat: float) -> float:
+    """From user `u`'s joining the base group, if the others keep their rates. It is exact for an empty group.
+
+    It is −infinity if the user can't join, or plainly wouldn't gain `to_beat`.
+    """
+    user, rules, base = net.users[u], net.rules, trial_group(net) + 1
     account = net.accounts[user.index]
     if not user.present or (account.waived and rules.total_fair_weight == 0):
-        return 0.0
+        return -math.inf
     noise, stronger = planned_noise(net, h, u, rules.headroom), 0.0
     price = net.groups[h].price + account.toll / user.power_cap
     for seat in net.seats[base, : net.groups[base].count]:
         if seat.user == u:
-            return 0.0
+            return -math.inf
         is_stronger = seat.noise < noise
         stronger += seat.power * is_stronger
         price += seat.noise_cost * (rules.sic_residual if is_stronger else 1.0)
@@ -141,6 +165,7 @@ def _hoped_gain(net: Network, h: int, base: int, u: int, to_beat: float) -> floa
     fair_weight, base_nats = account.fair_weight + account.boost, rules.fair_offset + account.nats
     first_value = marginal_rate_value(user.weight, fair_weight, base_nats, 0.0)
     if user.floor_sinr > top or (price > 0 and user.admission_value + surplus(first_value, price * heard) <= to_beat):
-        return 0.0
+        return -math.inf
     sinr = best_sinr(user.weight, fair_weight, base_nats, price * heard, user.floor_sinr, top)
-    return user.admission_value + rate_value(user.weight, fair_weight, base_nats, nats_at(sinr)) - price * heard * sinr  # type: ignore[no-any-return]
+    value = user.admission_value + rate_value(user.weight, fair_weight, base_nats, nats_at(sinr))
+    return value - price * heard * sinr  # type: ignore[no-any-return]

@@ -13,7 +13,8 @@ from dpppo.core.jit import entry, inline
 from dpppo.solvers.cell.network import NEIGHBOURHOOD, REGION, Network, copy_state, pick
 from dpppo.solvers.cell.power import send
 from dpppo.solvers.coordination.handover import hand_over
-from dpppo.solvers.coordination.plans import CLAIM, HAND_OVER, SILENCE
+from dpppo.solvers.coordination.plans import CLAIM, HAND_OVER, NUDGE, SILENCE, SQUEEZE
+from dpppo.solvers.coordination.squeezing import nudge, squeeze_in
 from dpppo.solvers.coordination.rounds import keep_if_better, take_turn
 
 # (log markup, charge) for the kicked channel, the same AP's other channels, and that channel at the neighbours.
@@ -36,16 +37,24 @@ def play_kicks(
         if kick.kind == HAND_OVER and current.users[kick.other].present:
             continue
         copy_state(current, net)
+        rematches, refills, reach = 2, 1, NEIGHBOURHOOD  # the first rematch is at any distorted prices
         if kick.kind == SILENCE:
             _silence(net, kick, noise[i])
+            refills, reach = 3, REGION
         elif kick.kind == HAND_OVER:
             take_turn(net, hand_over(net, kick.cell, kick.other), price_harm, True)
+        elif kick.kind == SQUEEZE:
+            if not squeeze_in(net, kick, noise[i]):
+                continue
+            rematches = refills = 0
+        elif kick.kind == NUDGE:
+            nudge(net, kick, noise[i])
+            rematches = refills = 0
         else:
             _distort(net, kick, noise[i])
-        # Rematch at the distorted prices, again at the true ones, then only refill.
-        for lap in range(5 if kick.kind == SILENCE else 3):
-            for a in net.neighbours[kick.cell, : REGION if kick.kind == SILENCE else NEIGHBOURHOOD]:
-                take_turn(net, a, price_harm, lap < 2)
+        for lap in range(rematches + refills):
+            for a in net.neighbours[kick.cell, :reach]:
+                take_turn(net, a, price_harm, lap < rematches)
                 for channel in net.channels[a]:
                     channel.markup, channel.charge = 1.0, 0.0
         keep_if_better(net, best)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -64,10 +65,10 @@ class Solution:
     def raise_minimum(self, price_harm: bool) -> None:
         raise_minimum(self.working, self.best, 0, price_harm, True)
 
-    def kick(self, prices: int, silences: int = 0, handovers: int = 0, price_harm: bool = True) -> None:
+    def kick(self, counts: Mapping[int, int], price_harm: bool = True) -> None:
         """So many kicks of each kind, or as many of them as there is time for."""
         current = fork(self.best)
-        for kicks, noise in plans.cell_kicks(self.working, prices, silences, handovers, self.rng):
+        for kicks, noise in plans.cell_kicks(self.working, counts, self.rng):
             stride = len(kicks) if self.deadline == math.inf else 2
             for first in range(0, len(kicks), stride):
                 if self.out_of_time:
