@@ -82,6 +82,8 @@ def test_a_name_prints_whatever_the_terminals_encoding():
     radio = [f"--set={key}=1" for key in ("channels", "channel_bandwidth_hz", "ap_power_w")]
     done = dpppo("allocate", "in.csv", "--method", "jra", *radio, PYTHONIOENCODING="ascii")
     assert done.returncode == 0 and "\\u0141azienka" in done.stdout
+    assert "The practical model" in done.stderr and max(map(len, done.stderr.splitlines())) <= 100
+    assert all(part in done.stdout for part in ("SINR", "of budget", "\nofdma ", "\ngain "))
 
 
 def test_no_value_is_dropped_in_silence(capsys):
