@@ -66,7 +66,10 @@ def allocate(
     source: Annotated[Path, Argument(metavar="INPUT", help="A .npz, .npy, .mat, .json, .csv, .tsv or .xlsx file.")],
     method: Annotated[
         str | None,
-        Option(help="policy, search, jra, ofdma, wmmse, optimal, greedy or random. [default: policy, refined]"),
+        Option(
+            help="policy, search, jra, ofdma, wmmse, optimal, greedy or random. "
+            "[default: policy, refined, or search if users hold many channels]"
+        ),
     ] = None,
     policy: PolicyPath = None,
     refine: Annotated[bool, Option("--refine", help="Follow the policy with search.")] = False,
@@ -120,7 +123,7 @@ def allocate(
     actor = Policy.load(policy, allow_modules) if policy else None
     plan = make_plan(method, policy=actor, refine=refine, kicks=kicks, time_limit_s=time_limit, seed=seed or 0)
     progress.warn_if_compiling()
-    name, allocations = "policy, refined" if plan.policy and plan.kicking else plan.method, solve(plan, "Allocating")
+    name, allocations = plan.name(survey.snapshots[0]), solve(plan, "Allocating")
     if plan.method == "optimal":
         progress.note(exactness(survey.snapshots[0]))
     if out:
@@ -133,8 +136,8 @@ def allocate(
     if report:
         from dpppo.report.allocation import save_report
 
-        given: dict[str, object] = {"file": source.name, "method": name, "policy": plan.policy and plan.policy.id}
-        given |= {"seed": plan.seed, "kicks": kicks}
+        policy_id = plan.policy.id if plan.policy and name != "search" else None
+        given = {"file": source.name, "method": name, "policy": policy_id, "seed": plan.seed, "kicks": kicks}
         with showing_progress(f"Writing {report.name}"):
             save_report(report, survey, allocations, given | options, force=force, baseline=baseline)
 

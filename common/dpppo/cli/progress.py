@@ -49,11 +49,10 @@ def note(text: str) -> None:
 
 
 def paragraph(text: str) -> None:
-    """A long note, broken between words."""
-    for line in textwrap.wrap(
-        text, TERMINAL_WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
-    ):
-        note(line)
+    """A long note, broken between words. A setting stays on one line, so that it can be copied."""
+    wrapper = textwrap.TextWrapper(TERMINAL_WIDTH, "", "  ", break_long_words=False, break_on_hyphens=False)
+    for line in wrapper.wrap(text.replace("--set ", "--set\xa0")):
+        note(line.replace("\xa0", " "))
 
 
 def warn_if_compiling() -> None:

@@ -17,7 +17,7 @@ from dpppo.report.radio import channel_use, user_rates
 from dpppo.solvers.allocation import make_plan
 
 MOST_SNAPSHOTS_DRAWN = 4
-_PAGE_WIDTH = 140  # in letters, as a cell's text may wrap
+_PAGE_WIDTH = 400  # in letters: a long list of channels wraps in its cell
 
 
 def save_report(
