@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -19,6 +20,7 @@ from dpppo.radio.snapshot import MAX_LINKS, MAX_SNAPSHOTS, Snapshot, require_sna
 from dpppo.settings.agency import Agency
 from dpppo.settings.fields import Seeded, Settings
 from dpppo.settings.gathering import flatten, gather, validated
+from dpppo.settings.models import overlaid
 from dpppo.settings.presets import PRESETS
 
 Source = str | Path | Survey | Snapshot | Sequence[Snapshot]
@@ -58,7 +60,7 @@ def read_source(
 ) -> Resolved:
     """Of `settings`, any that is neither the scenario's nor in `also_used` is refused."""
     preset, given = gather(source, {**settings, **({} if seed is None else {"seed": seed})})
-    values, typed = PRESETS[preset] | given, flatten(settings).keys()
+    values, typed = overlaid(PRESETS[preset], given), flatten(settings).keys()
     if strays := sorted(values.keys() - _KNOWN_KEYS):
         raise unknown("setting", strays[0], _KNOWN_KEYS)
     if unused := sorted(typed - {"preset", "seed", *SCENARIO_KEYS, *also_used}):
@@ -75,6 +77,8 @@ def given_snapshots(source: object, most: int | None, settings: Mapping[str, Any
     snapshots = [require_snapshot(one) for one in several[:most]]
     if not snapshots:
         raise InputError("There are no snapshots.")
+    if "max_sinr_db" in settings and settings["max_sinr_db"] is None:  # to a snapshot, None is the model's default
+        settings = {**settings, "max_sinr_db": math.inf}
     return [one.replace(**settings) for one in snapshots] if settings else snapshots
 
 
@@ -85,7 +89,10 @@ def load_cases(resolved: Resolved, count: int | None) -> Cases:
         return simulated_cases(_simulated(resolved, count), count, generator(resolved.seed, Stream.SIMULATE))
     if count is not None:
         _require_count(count)
-    survey = read_survey(Path(resolved.scenario["data"]), read_options(resolved.scenario))
+    options = read_options(resolved.scenario)
+    if options.model == "practical" and not resolved.values.get("model"):
+        options = options.model_copy(update={"model": None})  # a table's default, whose note names the other model
+    survey = read_survey(Path(resolved.scenario["data"]), options)
     return Cases(survey.snapshots[:count], survey.notes)
 
 
