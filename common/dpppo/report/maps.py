@@ -18,6 +18,7 @@ from dpppo.report.charts import PALETTE, new_figure, plain
 
 _COLOURS = np.array(PALETTE[:8])
 _MOST_NAMES = 30
+_BACKING = {"facecolor": "white", "edgecolor": "none", "alpha": 0.7, "pad": 0.8}
 
 
 def allocation_map(
@@ -99,4 +100,4 @@ def _name_aps(panel: Axes, aps_m: Floats, names: Sequence[str]) -> None:
     if len(at) <= _MOST_NAMES:
         for point, here in at.items():
             label = plain(", ".join(here)[:24])
-            panel.annotate(label, point, xytext=(6, 6), textcoords="offset points", fontsize=8, zorder=5)
+            panel.annotate(label, point, xytext=(6, 6), textcoords="offset points", fontsize=8, zorder=5, bbox=_BACKING)
