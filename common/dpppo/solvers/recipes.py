@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import contextmanager
 
 from dpppo.ppo.policy import Policy
 from dpppo.radio.decision import Decision
@@ -16,10 +17,23 @@ T = dict(relaxed=12, sweeps=12, per=2.0, pairs=6, sil=24, sq=100, sqp=3, nu=2, f
 
 
 def jra(solution: Solution, start: Decision | None) -> None:
-    _begin(solution, start, False)
-    solution.rounds(JRA_ROUNDS * (3 if solution.snapshot.multi_channel else 1), False)
+    with _exploring(solution):
+        _begin(solution, start, False)
+        solution.rounds(JRA_ROUNDS, False)
+    if solution.snapshot.multi_channel:
+        solution.rounds(T["pairs"], False)
     _hand_over(solution, False)
     solution.raise_minimum(False)
+
+
+@contextmanager
+def _exploring(solution):
+    s, rules = solution.snapshot, solution.working.rules
+    depth = rules["depth"][0]
+    if T["solo"] and s.multi_channel and s.proportional_fair and s.users < solution.cells * solution.channels / 2:
+        rules["depth"] = 1
+    yield
+    rules["depth"] = depth
 
 
 def policy_alone(solution: Solution, policy: Policy) -> None:

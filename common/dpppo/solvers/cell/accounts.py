@@ -17,7 +17,7 @@ FIRST_BOOST_STEP, LEAST_BOOST_STEP, MOST_BOOST_STEP = 0.3, 0.02, 0.8
 
 @inline
 def rate_value(weight: float, fair_weight: float, base_nats: float, nats: float) -> float:
-    return weight * nats + (fair_weight * math.log1p(nats / base_nats) if fair_weight > 0 else 0.0)
+    return weight * nats + (fair_weight * nats_at(nats / base_nats) if fair_weight > 0 else 0.0)
 
 
 @inline

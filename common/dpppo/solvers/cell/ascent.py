@@ -13,8 +13,10 @@ from dpppo.core.jit import inline, kernel, never_inline
 from dpppo.solvers.cell.accounts import marginal_rate_value
 from dpppo.solvers.cell.network import MOST_NATS, Network, disturbance, nats_at, power_budget, sinr_for, trial_group
 
+FIRST_GUESS_NATS = 4.0
 NEARLY_MET = 0.9  # of a target: from here on, power makes up the rest
-EXACT, ROUGH = 1e-4, 3e-2  # in nats: the ascent ends when no rate moves by more
+# In nats. Cells with neighbours need less than one alone, and a group on trial less again.
+EXACT, CLOSE, ROUGH = 1e-4, 5e-3, 3e-2
 
 
 @inline
@@ -66,23 +68,24 @@ def stack_residual(net: Network, h: int) -> float:
         seat.growth = growth / (1 + residual * seat.floor_sinr)
         seat.depth = seat.growth * seat.floor_power * (1 + 1 / seat.floor_sinr)
         growth *= (1 + seat.floor_sinr) / (1 + residual * seat.floor_sinr)
-    group.floor_power = below if possible else math.inf
+    group.floor_power, group.poured = below if possible else math.inf, False
     return group.floor_power  # type: ignore[no-any-return]
 
 
-@kernel
-def best_sinr(weight: float, fair_weight: float, base_nats: float, cost: float, least: float, most: float) -> float:
-    """For one user, if a unit of SINR costs `cost`. By Newton's method on the rate, which nears it from below."""
-    if fair_weight == 0 or cost == 0:
-        return max(min(weight / cost - 1, most), least) if cost > 0 else max(most, least)
-    nats = 0.0
+@inline
+def best_nats(weight: float, fair_weight: float, base_nats: float, cost: float, most: float) -> float:
+    """For one user, if a unit of SINR costs `cost`. By Newton's method, which nears it from below after one step."""
+    if cost == 0:
+        return most
+    nats = min(FIRST_GUESS_NATS, most)
     for _ in range(30):
-        marginal = marginal_rate_value(weight, fair_weight, base_nats, nats)
-        step = (math.log(marginal / cost) - nats) / (1 + (marginal - weight) / (marginal * (base_nats + nats)))
-        nats = max(nats + step, 0.0)
-        if step < 3 * EXACT * (base_nats + nats) ** 0.5:
+        held = base_nats + nats
+        worth = weight * held + fair_weight  # the marginal value × held
+        step = (math.log(worth / (held * cost)) - nats) / (1 + fair_weight / (worth * held))
+        before, nats = nats, min(max(nats + step, 0.0), most)
+        if nats == before or step**2 * fair_weight < EXACT * worth * held * min(held, base_nats + nats):
             break
-    return max(min(sinr_for(min(nats, MOST_NATS)), most), least)
+    return nats
 
 
 @inline
@@ -96,20 +99,23 @@ def ascend(net: Network, h: int, water: float, most_extra: float, precision: flo
     never_inline()
     seats, group, price = net.seats[h, : net.groups[h].count], net.groups[h], 1 / water
     most = min(group.floor_power + max(most_extra, 0.0), 2 * power_budget(net))
-    for seat in seats:
-        seat.power = seat.floor_power
+    if not (group.poured and group.power <= most):  # otherwise, go on from the last pouring
+        for seat in seats:
+            seat.power = seat.floor_power
+    group.poured = True
     if len(seats) == 1:
         seat = seats[0]
         top = min(net.rules.useful_sinr, min(most, seat.power_cap) / seat.noise)
         weight, cost = net.users[seat.user].weight, (price + seat.toll) * seat.noise
-        seat.power = seat.noise * best_sinr(weight, seat.fair_weight, seat.base_nats, cost, seat.floor_sinr, top)
+        nats = best_nats(weight, seat.fair_weight, seat.base_nats, cost, min(net.rules.max_nats, MOST_NATS))
+        seat.power = seat.noise * (min(sinr_for(nats), top) if cost > 0 and nats < net.rules.max_nats else top)
     _measure(net, h)
     if len(seats) > 1:
         _search_lines(net, h, price, most, precision)
     slope = 0.0
     for seat in seats:
         sinr = seat.power / seat.disturbance
-        seat.nats = nats_at(min(sinr, net.rules.max_sinr))
+        seat.nats = nats_at(sinr) if sinr < net.rules.max_sinr * (1 - 1e-12) else net.rules.max_nats
         if seat.floor_sinr * 1.000001 < sinr < net.rules.useful_sinr * 0.999999 and seat.power < seat.power_cap * 0.999:
             marginal = seat_marginal(net, seat, seat.nats)
             curvature = (marginal - net.users[seat.user].weight) / (marginal * (seat.base_nats + seat.nats))

@@ -11,6 +11,7 @@ import numpy as np
 from dpppo.core.arrays import Floats, Ints, Record, Records
 from dpppo.core.jit import entry, inline
 from dpppo.core.watch import Watch
+from dpppo.radio import link
 from dpppo.radio.snapshot import Snapshot
 from dpppo.solvers.cell.accounts import set_floors
 from dpppo.solvers.cell.network import (
@@ -128,7 +129,7 @@ def _set_link_rules(rules: Record, s: Snapshot, depth: int, coupled: bool, ortho
     rules["headroom"] = 1.002 if coupled else 1.0
     rules["rounding_margin"] = margin = 1 + (5e-7 if coupled else 1e-11)  # cross gains are single precision
     rules["min_sinr"], rules["max_sinr"] = s.min_sinr * margin, s.max_sinr * margin
-    rules["useful_sinr"] = rules["max_sinr"]
+    rules["useful_sinr"], rules["max_nats"] = rules["max_sinr"], link.nats_at(rules["max_sinr"])
     rules["sic_residual"] = s.sic_residual if depth > 1 and not orthogonal else 0.0
     mixed_weights = s.cache_weight.max() > MIXED_WEIGHTS * s.cache_weight.min()
     capped = s.user_power_w < s.ap_power_w.max()
@@ -146,6 +147,7 @@ def _set_values(rules: Record, accounts: Records, s: Snapshot, cells: int) -> No
     rules["typical_nats"] = TYPICAL_LAYER_NATS * min(cells * s.channels / users, math.inf if s.multi_channel else 1)
     accounts["cache_weight"], accounts["servable"] = s.cache_weight, s.servable
     accounts["guarantee_nats"], accounts["waived"] = s.min_rate_bps / s.bps_per_nat, ~s.servable
+    rules["has_targets"] = s.min_rate_bps.any() or (not s.proportional_fair and s.outage_penalty + s.fairness_weight > 0)
     if s.proportional_fair:
         accounts["fair_weight"] = s.cache_weight / s.cache_weight.mean() * rules["typical_nats"]
         rules["nats_per_value"], rules["total_fair_weight"] = 1.0, s.users * rules["typical_nats"]

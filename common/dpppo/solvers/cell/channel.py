@@ -15,7 +15,7 @@ import math
 
 from dpppo.core.jit import inline, kernel, never_inline
 from dpppo.solvers.cell.accounts import rate_value
-from dpppo.solvers.cell.ascent import EXACT, ROUGH, ascend, seat_marginal, stack_residual
+from dpppo.solvers.cell.ascent import CLOSE, EXACT, ROUGH, ascend, seat_marginal, stack_residual
 from dpppo.solvers.cell.network import DEAF, Network, channel_count, disturbance, nats_at, power_budget, sinr_for
 from dpppo.solvers.cell.oma import pour_shares, stack_shares
 
@@ -114,7 +114,7 @@ def pour(net: Network, h: int, water: float, most_extra: float, exactly: bool) -
     if net.rules.orthogonal:
         return pour_shares(net, h, water, most_extra)
     if not net.rules.closed_form:
-        return ascend(net, h, water, most_extra, EXACT if exactly else ROUGH)
+        return ascend(net, h, water, most_extra, ROUGH if not exactly else CLOSE if len(net.cells) > 1 else EXACT)
     by_weight = exactly or net.rules.mixed_weights or net.rules.multi_channel
     seats, count, yielded = net.seats[h], net.groups[h].count, False
     for k in range(count):

@@ -114,13 +114,20 @@ def _plain_offers(net: Network, a: int, h: int, k: int, to_beat: float) -> None:
     if count:
         head = net.users[seats[0].user]
         head_weight, head_depth, front_growth = head.weight, seats[0].depth, seats[0].growth * (1 + head.floor_sinr)
+    known_sinr, head_surplus = -1.0, 0.0  # the head's, over a newcomer with that floor
     for u in range(first, net.cells[a].end):
         user, noise = net.users[u], planned_noise(net, h, u, net.rules.headroom)
         footing = front_growth * noise
         for j in range(count):
             footing = min(footing, seats[j].depth + seats[j].growth * (noise - seats[j].noise))
         added_power = user.floor_sinr * footing
-        weight = user.weight if footing < head_depth else head_weight
+        if user.floor_sinr != known_sinr:
+            known_sinr, head_surplus = user.floor_sinr, surplus(head_weight, price * (1 + user.floor_sinr) * head_depth)
         gain = base_value + user.floor_value - price * added_power
-        gain += surplus(weight, price * (1 + user.floor_sinr) * min(footing, head_depth))
-        net.offers[h, k, u - first] = gain if (added_power <= room) & user.present else -math.inf
+        if not (added_power <= room and user.present) or user.channel == h:
+            gain = -math.inf
+        elif footing < head_depth:
+            gain += surplus(user.weight, price * (1 + user.floor_sinr) * footing)
+        else:
+            gain += head_surplus
+        net.offers[h, k, u - first] = gain

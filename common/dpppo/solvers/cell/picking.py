@@ -6,7 +6,7 @@ import math
 
 from dpppo.core.jit import inline, kernel, never_inline
 from dpppo.solvers.cell.accounts import clear_layers, marginal_rate_value, rate_value, set_floor, set_layer
-from dpppo.solvers.cell.ascent import best_sinr
+from dpppo.solvers.cell.ascent import best_nats
 from dpppo.solvers.cell.channel import (
     best_value,
     load_channel,
@@ -42,7 +42,8 @@ def pick_users(net: Network, a: int, h: int) -> None:
     _copy_group(net, h, former, -1)
     clear_layers(net, a, h)
     offer_terms(net, a, h)
-    _set_floors_for(net, a, h)
+    if net.rules.has_targets:
+        _set_floors_for(net, a, h)
     best.count, best.power, best.value = 0, 0.0, net.channels[a, h].charge
     count = net.groups[former].count if net.rules.depth > 1 else 0
     for left_out in range(-1, count if count > 1 else count - 1):
@@ -130,6 +131,8 @@ def _best_joiner(net: Network, a: int, h: int, value: float) -> int:
     is_first = net.groups[base].count == 0
     joiner, most = -1, LEAST_GAIN if is_first or net.rules.closed_form else -math.inf
     for u in range(net.cells[a].first, net.cells[a].end):
+        if not net.users[u].present:
+            continue
         gain = _sure_gain(net, h, u, most if is_first else LEAST_GAIN)
         # A floor may cost less than it seems to, once the others give way.
         if gain > LEAST_GAIN or (gain > -math.inf and net.users[u].admission_value > 0):
@@ -150,10 +153,10 @@ def _sure_gain(net: Network, h: int, u: int, to_beat: float) -> float:
     """
     user, rules, base = net.users[u], net.rules, trial_group(net) + 1
     account = net.accounts[user.index]
-    if not user.present or (account.waived and rules.total_fair_weight == 0):
+    if account.waived and rules.total_fair_weight == 0:
         return -math.inf
     noise, stronger = planned_noise(net, h, u, rules.headroom), 0.0
-    price = net.groups[h].price + account.toll / user.power_cap
+    price = net.groups[h].price + (account.toll / user.power_cap if account.toll else 0.0)
     for seat in net.seats[base, : net.groups[base].count]:
         if seat.user == u:
             return -math.inf
@@ -163,9 +166,15 @@ def _sure_gain(net: Network, h: int, u: int, to_beat: float) -> float:
     heard = disturbance(noise, stronger, max(net.groups[base].power - stronger, 0.0), rules.sic_residual)
     top = min(rules.max_sinr, min(_most_power(net, h), user.power_cap) / noise)
     fair_weight, base_nats = account.fair_weight + account.boost, rules.fair_offset + account.nats
-    first_value = marginal_rate_value(user.weight, fair_weight, base_nats, 0.0)
-    if user.floor_sinr > top or (price > 0 and user.admission_value + surplus(first_value, price * heard) <= to_beat):
+    first_value, cost = marginal_rate_value(user.weight, fair_weight, base_nats, 0.0), price * heard
+    to_beat -= user.admission_value
+    if user.floor_sinr > top or first_value * rules.max_nats <= to_beat or (first_value <= cost and to_beat >= 0):
         return -math.inf
-    sinr = best_sinr(user.weight, fair_weight, base_nats, price * heard, user.floor_sinr, top)
-    value = user.admission_value + rate_value(user.weight, fair_weight, base_nats, nats_at(sinr))
-    return value - price * heard * sinr  # type: ignore[no-any-return]
+    if cost > 0 and surplus(first_value, cost) <= to_beat:
+        return -math.inf
+    nats = best_nats(user.weight, fair_weight, base_nats, cost, min(rules.max_nats, MOST_NATS))
+    sinr = sinr_for(nats) if nats < rules.max_nats else rules.max_sinr
+    if not user.floor_sinr <= sinr <= top:
+        sinr = min(max(sinr, user.floor_sinr), top)
+        nats = nats_at(sinr)
+    return user.admission_value + rate_value(user.weight, fair_weight, base_nats, nats) - cost * sinr  # type: ignore[no-any-return]

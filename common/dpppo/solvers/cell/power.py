@@ -176,6 +176,7 @@ def _clear_budget(net: Network, a: int) -> float:
     budget = power_budget(net)
     tolerance = budget * max(net.rules.headroom - 1, 1e-12 if net.rules.closed_form else 1e-5) / 2
     low, high, tries = 0.0, math.inf, 0
+    most_tries = 200 if net.rules.closed_form else 12  # an ascent's power may jump, or differ at the same price
     price: float = net.cells[a].budget_price
     least_price = LEAST_PRICE * net.cells[a].value_scale
     while True:
@@ -184,11 +185,11 @@ def _clear_budget(net: Network, a: int) -> float:
             water = 1 / ((channel.price + price) * channel.markup)
             level = pour(net, h, water, math.inf, True) * water
             excess, levels, fall = excess + net.groups[h].power, levels + level, fall + level * water * channel.markup
-        if excess <= 0 and (excess >= -tolerance or price <= max(least_price, low * (1 + 1e-12))):
+        if excess <= 0 and (excess >= -tolerance or price <= max(least_price, low * (1 + 1e-12)) or tries > most_tries):
             return price
         if excess > 0 and not price < DEAF:  # the floors fill the budget, up to rounding
             return price
-        low, high = (price, high) if excess > 0 else (low, price)
+        low, high = (price, high if price < high else math.inf) if excess > 0 else (low, price)
         tries += 1
         # Newton's step on 1/levels, which is linear in the price when the channels' prices are equal.
         excess += tolerance / 2

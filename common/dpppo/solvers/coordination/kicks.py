@@ -11,7 +11,7 @@ import math
 from dpppo.core.arrays import Floats32, Record, Records
 from dpppo.core.jit import entry, inline
 from dpppo.solvers.cell.network import NEIGHBOURHOOD, REGION, Network, copy_state, pick
-from dpppo.solvers.cell.power import send
+from dpppo.solvers.cell.power import publish_as_is, send
 from dpppo.solvers.coordination.handover import hand_over
 from dpppo.solvers.coordination.plans import CLAIM, HAND_OVER, NUDGE, SILENCE, SQUEEZE
 from dpppo.solvers.coordination.squeezing import nudge, squeeze_in
@@ -46,7 +46,10 @@ def play_kicks(
         elif kick.kind == SQUEEZE:
             if not squeeze_in(net, kick, noise[i]):
                 continue
-            rematches = refills = 0
+            _keep(net, current, best, kick.tolerance)
+            for a in net.neighbours[kick.cell]:
+                publish_as_is(net, a)
+            rematches, refills = 0, 3
         elif kick.kind == NUDGE:
             nudge(net, kick, noise[i])
             rematches = refills = 0
@@ -57,9 +60,14 @@ def play_kicks(
                 take_turn(net, a, price_harm, lap < rematches)
                 for channel in net.channels[a]:
                     channel.markup, channel.charge = 1.0, 0.0
-        keep_if_better(net, best)
-        if net.outcome.score > current.outcome.score - kick.tolerance:
-            copy_state(net, current)
+        _keep(net, current, best, kick.tolerance)
+
+
+@inline
+def _keep(net: Network, current: Network, best: Network, tolerance: float) -> None:
+    keep_if_better(net, best)
+    if net.outcome.score > current.outcome.score - tolerance:
+        copy_state(net, current)
 
 
 @inline

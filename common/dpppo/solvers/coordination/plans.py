@@ -26,7 +26,7 @@ KICK = record_type(
 )
 TEMPERATURE = 1.0  # a loss of about this much is accepted at first, and none at the end
 _SPARED = np.array([-1.3, -0.4, 0.4, 1.3])  # a tenth of the APs, a third, two thirds, nine tenths
-_BATCH = 32
+_PLACES_IN_A_BATCH = 4096
 
 Batches = Iterator[tuple[Records, Floats32]]
 
@@ -47,8 +47,9 @@ def cell_kicks(networks: Network, counts: Mapping[int, int], rng: np.random.Gene
     temperature = TEMPERATURE * (min(cells, NEIGHBOURHOOD) / cells) ** 0.5  # a large network has many places to cool
     cooling = 1 - np.arange(len(kicks)) / len(kicks)
     kicks["tolerance"] = temperature * cooling * np.abs(rng.standard_normal(len(kicks))) * (kicks["kind"] != NUDGE)
-    for first in range(0, len(kicks), _BATCH):
-        batch = kicks[first : first + _BATCH]
+    batch_size = max(_PLACES_IN_A_BATCH // (networks.neighbours.shape[2] * channels), 8)
+    for first in range(0, len(kicks), batch_size):
+        batch = kicks[first : first + batch_size]
         yield batch, rng.standard_normal((len(batch), networks.neighbours.shape[2], channels, 2), np.float32)
 
 
@@ -62,6 +63,7 @@ def channel_kicks(networks: Network, count: int, rng: np.random.Generator) -> tu
     return kicks, rng.standard_normal((count, networks.neighbours.shape[2], 2), np.float32)
 
 
+LAPS=[2]
 MIX = [0.15, 0.15, 0.4, 0.3]
 
 

@@ -32,6 +32,7 @@ from dpppo.solvers.cell.power import (
 
 OPENING_POWER = 0.5  # what a cell expects of neighbours that haven't had a turn yet
 TRIES_TO_SERVE_ALL = 4
+LEAST_STEP_TO_REMATCH = 1e-3  # of the minimum
 
 
 @kernel
@@ -146,6 +147,8 @@ def raise_minimum(networks: Network, bests: Network, b: int, price_harm: bool, r
     if not (weighty or capped or not net.rules.closed_form or fairness_slope(best) > 0):
         return
     resolution = 2e-3 if len(net.cells) > 1 else 1e-9 if net.rules.closed_form else 1e-4
+    if is_given(net, 0):
+        resolution = 0.05  # only a new matching can change a rate
     # The score has a peak for each number served. Look along them all, then climb one.
     copy_state(best, net)
     unit, failures = min(most, 1.0), 0
@@ -160,7 +163,8 @@ def raise_minimum(networks: Network, bests: Network, b: int, price_harm: bool, r
     step = 0.1 * max(best.outcome.min_utility, unit)
     for _ in range(100):
         before = best.outcome.score
-        for trial in range(3):  # up with a new matching, up with this one, or back down after passing the peak
+        # Up with a new matching, up with this one, or back down after passing the peak.
+        for trial in range(0 if step > LEAST_STEP_TO_REMATCH * best.outcome.min_utility else 1, 3):
             if best.outcome.score == before:
                 copy_state(best, net)
                 target = max(best.outcome.min_utility + (step if trial < 2 else -step), 0.0)

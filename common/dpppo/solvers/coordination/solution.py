@@ -20,7 +20,6 @@ from dpppo.solvers.coordination.handover import present_with, present_with_best,
 from dpppo.solvers.coordination.kicks import play_kicks
 from dpppo.solvers.coordination.rounds import finish, play_rounds, raise_minimum, resume
 
-LAPS = 2
 
 
 class Solution:
@@ -79,7 +78,7 @@ class Solution:
     def kick_channels(self, count: int) -> None:
         """Under multi_channel. A round must follow, to keep the budgets and to score."""
         kicks, noise = plans.channel_kicks(self.working, count, self.rng)
-        play_channel_kicks(self.working, fork(self.working), kicks, noise, LAPS)
+        play_channel_kicks(self.working, fork(self.working), kicks, noise, plans.LAPS[0])
 
     def admit_everywhere(self) -> None:
         """Under multi_channel, let all of a user's cells serve it, to see which does most. `keep_best_cells` ends it."""
