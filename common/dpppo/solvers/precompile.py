@@ -13,4 +13,5 @@ def precompile() -> None:
     compile_assigning()
     for method in METHODS:
         result = allocate(snapshot, method)
+    allocate(Snapshot([[[1e-6], [1e-7]], [[1e-7], [1e-6]]], model="practical"))
     allocate(snapshot, "search", previous=(result.channel, result.power_w))

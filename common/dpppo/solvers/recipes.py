@@ -13,7 +13,7 @@ from dpppo.solvers.coordination.solution import Solution
 from dpppo.solvers.learned.pricing import play_episode
 
 JRA_ROUNDS = 10
-T = dict(relaxed=12, sweeps=12, per=2.0, pairs=6, sil=24, sq=100, sqp=3, nu=2, fin=4, cellk=600, solo=1, rounds=12)
+T = dict(relaxed=6, sweeps=4, per=3.0, pairs=2, gper=2, attempts=12, patience=6, reopen=4, sil=24, sq=100, sqp=3, nu=2, fin=4, cellk=600, solo=1, rounds=12)
 
 
 def jra(solution: Solution, start: Decision | None) -> None:
@@ -74,41 +74,65 @@ def _kick_cells(solution: Solution, kicks: int | None) -> None:
 
 
 def _search_many(solution: Solution, start: Decision | None, policy: Policy | None, kicks: int | None) -> None:
-    s, rules = solution.snapshot, solution.working.rules
-    depth, sweep = rules["depth"][0], math.ceil(T["per"] * solution.channels * max(solution.cells / NEIGHBOURHOOD, 1))
+    s = solution.snapshot
+    sweep = math.ceil(solution.channels * max(solution.cells / NEIGHBOURHOOD, 1))
     if start is not None:
         solution.start_from(start, True)
     if solution.cells > 1:
-        if T["solo"] and s.proportional_fair and s.users < solution.cells * solution.channels / 2:
-            rules["depth"] = 1
-        if s.choose_ap and start is None:
-            solution.admit_everywhere()
-            solution.rounds(2, True)
-            for step in range(T["relaxed"]):
-                solution.kick_channels(sweep)
-                solution.rounds(1, True)
-                if (left := 2 * (T["relaxed"] - 1 - step) / T["relaxed"]) < 1:
-                    solution.keep_best_cells(0.5 + 0.5 * left if left else 0)
-        if policy and start is None:
-            play_episode(solution, policy)
-        solution.rounds(2, True)
-        for _ in range(T["sweeps"]):
-            solution.kick_channels(sweep)
+        with _exploring(solution):
+            if start is None:
+                _choose_cells(solution, T["relaxed"], int(T["per"] * sweep))
+            if policy and start is None:
+                play_episode(solution, policy)
             solution.rounds(1, True)
-        rules["depth"] = depth
+            _sweep(solution, T["sweeps"], int(T["per"] * sweep))
+            _meet(solution, int(T["gper"] * sweep))
     solution.rounds(T["pairs"], True)
     solution.raise_minimum(True)
     if s.gain.size < T["cellk"] and solution.cells > 1:
         _kick_cells(solution, kicks)
 
 
+def _sweep(solution, count, kicks):
+    for _ in range(count):
+        solution.kick_channels(kicks)
+        solution.rounds(1, True)
+
+
+def _choose_cells(solution, count, kicks):
+    if solution.snapshot.choose_ap:
+        with solution.in_all_cells():
+            solution.rounds(1, True)
+            for step in range(count):
+                _sweep(solution, 1, kicks)
+                if (left := 2 * (count - 1 - step) / count) < 1:
+                    solution.leave_minor_cells(0.5 + 0.5 * left)
+
+
+def _meet(solution, kicks):
+    import numpy as np
+    from dpppo.solvers.cell.accounts import waive
+    if not solution.snapshot.min_rate_bps.any():
+        return
+    for attempt in range(T["attempts"]):
+        for _ in range(T["patience"]):
+            _sweep(solution, 1, kicks)
+        accounts = solution.working.accounts[0]
+        short = (accounts["nats"] < accounts["guarantee_nats"]) & ~accounts["waived"]
+        if solution.best.outcome["missed"][0] <= np.count_nonzero(accounts["waived"] & (accounts["guarantee_nats"] > accounts["nats"])):
+            return
+        if attempt < T["reopen"]:
+            _choose_cells(solution, 4, kicks)
+        elif short.any():
+            waive(accounts[np.argmax(accounts["boost"] * short)])
+
+
 def _begin(solution: Solution, start: Decision | None, price_harm: bool) -> None:
     if start is not None:
         solution.start_from(start, price_harm)
     elif solution.snapshot.choose_ap and solution.snapshot.multi_channel:
-        solution.admit_everywhere()
-        solution.rounds(6, price_harm)
-        solution.keep_best_cells(0.0)
+        with solution.in_all_cells():
+            solution.rounds(4, price_harm)
 
 
 def _handovers(solution: Solution) -> int:

@@ -37,9 +37,8 @@ def wmmse(first: Solution) -> Decision:
             given = solution.working.channels["given_power"]
             given *= first.rng.random(given.shape) ** 2
         if start and s.choose_ap and s.multi_channel:
-            solution.admit_everywhere()
-            schedule(solution)
-            solution.keep_best_cells(0.0)
+            with solution.in_all_cells():
+                schedule(solution)
         _alternate(solution)
         solutions = [max([*solutions, solution], key=lambda one: one.best.outcome["score"][0])]
     solutions[0].raise_minimum(price_harm=False)

@@ -12,7 +12,8 @@ from dpppo.core.arrays import Record
 from dpppo.core.jit import inline, kernel, never_inline
 from dpppo.solvers.cell.network import MOST_NATS, Network, nats_at, sinr_for
 
-FIRST_BOOST_STEP, LEAST_BOOST_STEP, MOST_BOOST_STEP = 0.3, 0.02, 0.8
+AIM = 1.02  # times the target: a user that only its floors hold there needs more of a boost
+MOST_BOOST_STEP = 0.5  # in its logarithm
 
 
 @inline
@@ -118,6 +119,7 @@ def adjust_prices(net: Network, a: int) -> None:
     """Move the boosts and tolls of cell `a`'s users, and give up on the one whose guarantee has cost too much."""
     never_inline()
     cell, hopeless, most_overrun = net.cells[a], -1, 1.0
+    patience = 10 if net.rules.total_fair_weight > 0 else 2  # boosts overshoot while the neighbours adapt
     for user in net.users[cell.first : cell.end]:
         account = net.accounts[user.index]
         if not user.present or account.adjusted:
@@ -127,24 +129,29 @@ def adjust_prices(net: Network, a: int) -> None:
         if user.power_cap < math.inf:
             _adjust_toll(net, account, cell.budget_price * user.power_cap)
         if account.nats < account.guarantee_nats and not account.waived:
-            overrun = account.boost / (2 * account.target_value + account.weight * account.guarantee_nats)
+            overrun = account.boost / (patience * account.target_value + account.weight * account.guarantee_nats)
             if overrun > most_overrun:
                 hopeless, most_overrun = user.index, overrun
     if hopeless >= 0:
-        account = net.accounts[hopeless]
-        account.waived, account.target_nats, account.target_value, account.boost = True, 0.0, 0.0, 0.0
+        waive(net.accounts[hopeless])
+
+
+@inline
+def waive(account: Record) -> None:
+    account.waived, account.target_nats, account.target_value, account.boost = True, 0.0, 0.0, 0.0
 
 
 @inline
 def _adjust_boost(net: Network, account: Record) -> None:
-    """Up while the target binds, and down while it doesn't: in longer steps for as long as the direction holds."""
+    """In proportion to the shortfall, and more boldly for as long as that keeps its sign."""
     if account.target_nats == 0 and account.boost == 0:
         return
-    direction = 1.0 if account.nats <= account.target_nats * 1.001 and account.target_nats > 0 else -1.0
-    step = abs(account.boost_step) * (1.3 if direction * account.boost_step > 0 else 0.5) or FIRST_BOOST_STEP
-    account.boost_step = direction * min(max(step, LEAST_BOOST_STEP), MOST_BOOST_STEP)
+    shortfall = math.log(max(AIM * account.target_nats, 1e-300) / max(account.nats, 1e-300))
+    gain = abs(account.boost_gain) * (1.2 if shortfall * account.boost_gain > 0 else 0.7) or 0.7
+    account.boost_gain = math.copysign(min(max(gain, 0.3), 3.0), shortfall)
+    step = min(max(abs(account.boost_gain) * shortfall, -MOST_BOOST_STEP), MOST_BOOST_STEP)
     base = account.fair_weight + 0.2 * account.weight * account.target_nats + 0.01 * net.rules.typical_nats
-    account.boost = min(max((base + account.boost) * math.exp(account.boost_step) - base, 0.0), 1e3 * base)
+    account.boost = min(max((base + account.boost) * math.exp(step) - base, 0.0), 1e3 * base)
 
 
 @inline

@@ -89,7 +89,7 @@ ACCOUNT = record_type(
     target_value=float,  # of meeting it
     adjusted=np.bool_,  # its prices have been moved since it was last scored
     boost=float,  # is added to fair_weight, to win the channels that the target needs
-    boost_step=float,  # the last change in its logarithm
+    boost_gain=float,  # of its controller, with the sign of the last shortfall
     cap_spent=float,  # share of the user's cap on power
     toll=float,  # the price of that whole cap
 )

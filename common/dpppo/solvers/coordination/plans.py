@@ -64,7 +64,7 @@ def channel_kicks(networks: Network, count: int, rng: np.random.Generator) -> tu
 
 
 LAPS=[2]
-MIX = [0.15, 0.15, 0.4, 0.3]
+MIX = [0.15, 0.15, 0.15, 0.55]
 
 
 def _in_turn(places: int, count: int, rng: np.random.Generator) -> Ints:

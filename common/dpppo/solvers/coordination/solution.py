@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -80,15 +81,21 @@ class Solution:
         kicks, noise = plans.channel_kicks(self.working, count, self.rng)
         play_channel_kicks(self.working, fork(self.working), kicks, noise, plans.LAPS[0])
 
-    def admit_everywhere(self) -> None:
-        """Under multi_channel, let all of a user's cells serve it, to see which does most. `keep_best_cells` ends it."""
+    @contextmanager
+    def in_all_cells(self) -> Iterator[None]:
+        """Under multi_channel, all of a user's cells may serve it meanwhile. It then stays in the one that did most."""
+        valid_best, self.best = self.best, fork(self.best)
         set_all_presences(self.working, np.ones(self.working.users.shape[1], bool))
+        yield
+        self.leave_minor_cells(0.0)
+        self.best = valid_best
+        if valid_best.outcome["score"][0] == -math.inf:
+            self.best = fork(self.working)
+            self.best.outcome["score"] = np.finfo(float).min  # any round will do better, and goes on from here
 
-    def keep_best_cells(self, least_share: float) -> None:
-        """At a share of 0, every user is back in one cell. What was scored until then was no valid allocation."""
+    def leave_minor_cells(self, least_share: float) -> None:
+        """A user that has at least this share of its rate from one cell stays there alone."""
         set_all_presences(self.working, present_with_best(self.working, least_share))
-        self.best = fork(self.working)
-        self.best.outcome["score"] = np.finfo(float).min
 
     def decision(self) -> Decision:
         return extract(self.best, self.snapshot)
