@@ -13,7 +13,7 @@ from dpppo.solvers.coordination.solution import Solution
 from dpppo.solvers.learned.pricing import play_episode
 
 JRA_ROUNDS = 10
-T = dict(relaxed=6, sweeps=4, per=3.0, pairs=2, gper=2, attempts=12, patience=6, reopen=4, sil=24, sq=100, sqp=3, nu=2, fin=4, cellk=600, solo=1, rounds=12)
+T = dict(relaxed=6, sweeps=4, per=3.0, pairs=2, gper=2, attempts=12, patience=6, reopen=4, re=4, runs=200, part=0.7, sil=24, sq=100, sqp=3, nu=2, fin=60, cellk=600, solo=1, rounds=12)
 
 
 def jra(solution: Solution, start: Decision | None) -> None:
@@ -61,16 +61,25 @@ def _kick_cells(solution: Solution, kicks: int | None) -> None:
     cells, channels = solution.cells, solution.channels
     usual = default_kicks(cells, channels)
     effort = 1.0 if kicks is None else kicks / usual
-    silences = int(effort * T["sil"] * cells / channels**3) if cells > 1 else 0
-    squeezes = int(effort * T["sq"] * cells / channels**T["sqp"]) if cells > 1 and not solution.snapshot.multi_channel else 0
     half = round(effort * usual / 2)
-    solution.kick({YIELD: half, CLAIM: half, SILENCE: silences, SQUEEZE: squeezes, NUDGE: int(squeezes * T["nu"]), HAND_OVER: round(effort * _handovers(solution))})
-    if silences:
+    counts = {YIELD: half, CLAIM: half, HAND_OVER: round(effort * _handovers(solution))}
+    if cells > 1:
+        counts[SILENCE] = int(effort * T["sil"] * cells / channels**3)
+        counts[SQUEEZE] = 0 if solution.snapshot.multi_channel else int(effort * T["sq"] * cells / channels**3)
+        counts[NUDGE] = int(T["nu"] * effort * T["sq"] * cells / channels**3)
+    solution.kick(counts)
+    solution.raise_minimum(True)
+    runs = int(effort * T["runs"] / max(cells * channels, 4) ** 2) if cells > 1 else 0
+    for _ in range(runs):
+        with solution.fresh_start():
+            solution.kick({RESTART: T["re"]})
+            solution.kick({k: int(v * T["part"]) for k, v in counts.items()})
+            solution.raise_minimum(True)
+    if channels < 3 and cells > 1:
         solution.return_to_best()
         solution.rounds(20, True)
         solution.raise_minimum(True)
-        solution.kick({NUDGE: int(silences * T["fin"])})
-    solution.raise_minimum(True)
+        solution.kick({NUDGE: int(T["fin"] * cells * channels)})
 
 
 def _search_many(solution: Solution, start: Decision | None, policy: Policy | None, kicks: int | None) -> None:

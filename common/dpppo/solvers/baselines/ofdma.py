@@ -24,7 +24,7 @@ def ofdma(solution: Solution) -> Decision:
 
 def one_user_a_channel(solution: Solution) -> None:
     rules = solution.working.rules
-    rules["depth"], rules["min_users"], rules["sic_residual"], rules["plain"] = 1, 1, 0.0, False
+    rules["depth"], rules["min_users"], rules["sic_residual"] = 1, 1, 0.0
 
 
 def spread_power_evenly(solution: Solution) -> None:

@@ -14,6 +14,11 @@ from dpppo.solvers.cell.network import Network, power_budget, trial_group
 
 
 @inline
+def _is_plain(net: Network, h: int) -> bool:
+    return net.rules.plain and net.groups[h].given_power == math.inf  # type: ignore[no-any-return]
+
+
+@inline
 def _line_up(net: Network, h: int, without_seat: int, on_channel: int) -> None:
     """Make the trial group: the users of `h`, less one seat, as they would stand on another channel."""
     trial = trial_group(net)
@@ -39,7 +44,7 @@ def _trial_value(net: Network, price: float, charge: float) -> float:
     trial = trial_group(net)
     if net.groups[trial].count == 0:
         return 0.0
-    if not net.rules.plain:
+    if not _is_plain(net, trial):
         return best_value(net, trial, price) - charge
     value, head = _floor_value(net, price), net.seats[trial, 0]
     if net.groups[trial].floor_power > power_budget(net):
@@ -81,7 +86,7 @@ def update_offers(net: Network, a: int) -> None:
                 mover.seat, mover.leave_gain = k, value - group.value
             if k == net.rules.depth or net.watch.stopped:
                 net.offers[h, k, : net.cells[a].end - first] = -math.inf
-            elif net.rules.plain:
+            elif _is_plain(net, h):
                 _plain_offers(net, a, h, k, group.value + charge)
             else:
                 _general_offers(net, a, h, k, group.value + charge)

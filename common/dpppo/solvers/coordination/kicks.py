@@ -10,10 +10,11 @@ import math
 
 from dpppo.core.arrays import Floats32, Record, Records
 from dpppo.core.jit import entry, inline
-from dpppo.solvers.cell.network import NEIGHBOURHOOD, REGION, Network, copy_state, pick
+from dpppo.solvers.cell.network import NEIGHBOURHOOD, REGION, Network, copy_state, pick, power_budget
 from dpppo.solvers.cell.power import publish_as_is, send
+from dpppo.solvers.cell.accounts import set_floors
 from dpppo.solvers.coordination.handover import hand_over
-from dpppo.solvers.coordination.plans import CLAIM, HAND_OVER, NUDGE, SILENCE, SQUEEZE
+from dpppo.solvers.coordination.plans import CLAIM, HAND_OVER, NUDGE, RESTART, SILENCE, SQUEEZE
 from dpppo.solvers.coordination.squeezing import nudge, squeeze_in
 from dpppo.solvers.coordination.rounds import keep_if_better, take_turn
 
@@ -50,6 +51,10 @@ def play_kicks(
             for a in net.neighbours[kick.cell]:
                 publish_as_is(net, a)
             rematches, refills = 0, 3
+        elif kick.kind == RESTART:
+            _restart(net, kick, noise[i])
+            _keep(net, current, best, kick.tolerance)
+            rematches, refills = kick.other % 2, 2
         elif kick.kind == NUDGE:
             nudge(net, kick, noise[i])
             rematches = refills = 0
@@ -99,3 +104,33 @@ def _silence(net: Network, kick: Record, noise: Floats32) -> None:
         send(net, a, h, math.exp(log_power) if spared else 0.0)
     for a in region:
         take_turn(net, a, False, True)
+
+
+@inline
+def _restart(net: Network, kick: Record, noise: Floats32) -> None:
+    """For a small network: random powers, and perhaps handovers, and the best users for those whatever the prices."""
+    if len(net.users) > net.rules.users:
+        draw = kick.other
+        for a, cell in enumerate(net.cells):
+            for u in range(cell.first, cell.end):
+                draw = draw * 48271 % 2147483647  # a kick has one random integer, and Lehmer's rule makes more
+                if draw % len(net.users) < 2:
+                    hand_over(net, a, u)
+    if net.rules.multi_channel:
+        for account in net.accounts:
+            account.waived, account.boost = not account.servable, 0.0
+    set_floors(net, 0.0)
+    region = net.neighbours[kick.cell]
+    for rank, a in enumerate(region):
+        total = 1e-9
+        for h, channel in enumerate(net.channels[a]):
+            channel.given_power = math.exp(noise[rank, h, 1]) * (noise[rank, h, 0] < 0.4 + kick.spared / 2)
+            total += channel.given_power
+        spent = min(math.exp(2 + 2 * noise[rank, 0, 0] * noise[rank, 0, 1]), 1.0)
+        for h, channel in enumerate(net.channels[a]):
+            channel.given_power *= spent * power_budget(net) / total
+            send(net, a, h, channel.given_power)
+    for a in region:
+        take_turn(net, a, False, True)
+        for channel in net.channels[a]:
+            channel.given_power = math.inf

@@ -16,6 +16,7 @@ SQUEEZE = 3  # or seats one more user on it
 NUDGE = 4  # its powers change a little
 IMITATE = 5  # or become those of another channel
 HAND_OVER = 6  # an AP takes a user from another
+RESTART = 7  # all the APs begin again from random powers
 KICK = record_type(
     kind=np.int64,
     cell=np.int64,

@@ -93,6 +93,15 @@ class Solution:
             self.best = fork(self.working)
             self.best.outcome["score"] = np.finfo(float).min  # any round will do better, and goes on from here
 
+    @contextmanager
+    def fresh_start(self) -> Iterator[None]:
+        """What follows need not beat the best so far, which is taken up again if it stays ahead."""
+        former, self.best = self.best, fork(self.best)
+        self.best.outcome["score"] = np.finfo(float).min
+        yield
+        if former.outcome["score"][0] >= self.best.outcome["score"][0]:
+            self.best = former
+
     def leave_minor_cells(self, least_share: float) -> None:
         """A user that has at least this share of its rate from one cell stays there alone."""
         set_all_presences(self.working, present_with_best(self.working, least_share))
