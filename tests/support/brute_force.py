@@ -1,4 +1,4 @@
-"""The best score of a tiny network, over every choice of APs and a grid of powers. It shares no code with the solvers."""
+"""The best score of a tiny network, over every choice of APs and a grid of powers, by none of the solvers' code."""
 
 from itertools import product
 
@@ -12,7 +12,9 @@ def tiny_network(rng, **keys):
     gain = 10 ** rng.normal(1, 0.6, (3, 2, 1)) * rng.exponential(1, (3, 2, 2))
     rules = {"cache_weight": 1 + rng.random(3) * rng.choice([0, 2]), "max_users_per_channel": 2}
     rules["min_rate_bps"] = rng.uniform(0.5, 2.5, 3) * (rng.random(3) < 0.3)
-    return Snapshot(gain, serving_ap=[0, 1, rng.integers(2)], noise_w=1, channel_bandwidth_hz=1, ap_power_w=2, **rules | keys)
+    return Snapshot(
+        gain, serving_ap=[0, 1, rng.integers(2)], noise_w=1, channel_bandwidth_hz=1, ap_power_w=2, **rules | keys
+    )
 
 
 def best_score(s):

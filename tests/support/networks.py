@@ -7,7 +7,6 @@ import numpy as np
 
 from dpppo import Snapshot
 
-
 # Each key of the practical model alone, and then all of them.
 WIDER = {
     "multi_channel": {"multi_channel": 1},
@@ -75,7 +74,9 @@ def literal_rates(s, channel_power_w, serving_ap):
             if sinr >= 10 ** (s.min_sinr_db / 10):
                 top = 10 ** (s.max_sinr_db / 10)
                 rates[u] += s.link_efficiency * s.channel_bandwidth_hz * math.log2(1 + min(sinr, top))
-    return [rate if s.proportional_fair or rate >= least else 0.0 for rate, least in zip(rates, s.min_rate_bps, strict=True)]
+    return [
+        rate if s.proportional_fair or rate >= least else 0.0 for rate, least in zip(rates, s.min_rate_bps, strict=True)
+    ]
 
 
 def literal_score(s, rates):
@@ -94,7 +95,11 @@ def literal_score(s, rates):
 
 def is_servable(s, u):
     """Whether it is served when no one else has any power, on some set of channels, by the best split of a budget."""
-    sets = [held for size in range(s.channels if s.multi_channel else 1) for held in combinations(range(s.channels), size + 1)]
+    sets = [
+        held
+        for size in range(s.channels if s.multi_channel else 1)
+        for held in combinations(range(s.channels), size + 1)
+    ]
     for ap, held in product(range(s.aps) if s.choose_ap else [s.serving_ap[u]], map(list, sets)):
         snr = s.gain[u, ap, held] / (s.external_w[u, held] + s.noise_w) / 10 ** (s.margin_db / 10)
         budget_w, power_w = min(s.ap_power_w[ap], s.user_power_w), np.zeros((s.users, s.channels))

@@ -25,7 +25,7 @@ _LINKED = _FAST | {"cache": False, "pipeline_class": ForLinking}
 def _source_digest() -> str:
     package = Path(__file__).parents[1]
     sources = [package / "radio" / name for name in ("alone.py", "link.py", "rates.py")]
-    sources += sorted((package / "solvers").glob("*/*.py"))
+    sources += sorted((package / "solvers").glob("*/*.py"))  # those at its top level have no kernels
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]
 
 

@@ -17,7 +17,11 @@ class Stream(IntEnum):
     SPLIT = 6
 
 
-def generator(seed: int, stream: Stream, *index: int) -> np.random.Generator:
+def require_seed(seed: int) -> None:
     if seed < 0:
         raise InputError(f"seed is {seed}, and must be at least 0.")
+
+
+def generator(seed: int, stream: Stream, *index: int) -> np.random.Generator:
+    require_seed(seed)
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, *index)))

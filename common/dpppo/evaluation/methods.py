@@ -10,8 +10,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from dpppo.core.errors import InputError, unknown
 from dpppo.core.watch import interruptibly
 from dpppo.evaluation.comparison import BASELINE, Comparison
@@ -19,6 +17,7 @@ from dpppo.evaluation.sources import Source, given_snapshots, load_cases, read_s
 from dpppo.files.survey import seat_notes
 from dpppo.ppo.policy import Policy
 from dpppo.radio.cases import Cases
+from dpppo.radio.decision import FORMS, Answer
 from dpppo.radio.rates import score
 from dpppo.radio.result import Allocation
 from dpppo.radio.reward import Reward, load_reward
@@ -26,10 +25,10 @@ from dpppo.radio.snapshot import Snapshot
 from dpppo.settings.fields import OUR_TASKS, CodeNames, Trusting
 from dpppo.settings.gathering import flatten, validated
 from dpppo.solvers.allocation import PolicySource, allocate, as_policy, run_solver
-from dpppo.solvers.baselines.oma import oma
+from dpppo.solvers.baselines.oma import oma, why_not_oma
 from dpppo.solvers.baselines.optimal import exactness, why_not_optimal
 
-Allocator = Callable[[Snapshot], tuple[ArrayLike, ArrayLike]]
+Allocator = Callable[[Snapshot], Answer | Allocation]
 Runner = Callable[[Snapshot], Allocation]
 Progress = Callable[[float], None]
 
@@ -51,7 +50,8 @@ def evaluate(
     """Compare methods on a preset, a TOML config, a file or a list of snapshots. Other keywords are settings.
 
     `methods` chooses among the built-in ones, and jra is always there. `allocators` are functions of your own, by name,
-    from a snapshot to (channel, power_w). `reward` is a function of (snapshot, allocation) to measure every method
+    from a snapshot to (channel, power_w) or (channel_power_w, serving_ap).
+    `reward` is a function of (snapshot, allocation) to measure every method
     by. `on_progress` gets the share of the work that is done.
     """
     own = {key: value for key, value in flatten(settings).items() if key in _OWN_KEYS}
@@ -105,9 +105,14 @@ def compare(
     reward: Reward | None = None,
 ) -> Comparison:
     runners = _built_in(policy, seed)
+    for name in {"ofdma", "wmmse"} & (allocators or {}).keys():  # many have their own of these
+        del runners[name]
     if methods is None:
-        small = not any(why_not_optimal(snapshot, QUICK_ASSIGNMENTS) for snapshot in cases.snapshots)
-        methods = [name for name in runners if small or name != "optimal"]
+        unfit = {
+            "optimal": any(why_not_optimal(snapshot, QUICK_ASSIGNMENTS) for snapshot in cases.snapshots),
+            "oma": any(map(why_not_oma, cases.snapshots)),
+        }
+        methods = [name for name in runners if not unfit.get(name)]
     methods = methods.split(",") if isinstance(methods, str) else methods
     chosen = dict.fromkeys([*(name.strip().lower() for name in methods), BASELINE])
     if strays := sorted(chosen.keys() - runners.keys()):
@@ -139,7 +144,8 @@ _WARM_UP = Snapshot([[[1e-6]], [[1e-7]]])  # loads a method's kernels before it 
 
 def _built_in(policy: Policy, seed: int) -> dict[str, Runner]:
     plain = {
-        name: partial(allocate, method=name, seed=seed) for name in ("optimal", "search", "jra", "greedy", "random")
+        name: partial(allocate, method=name, seed=seed)
+        for name in ("optimal", "search", "jra", "wmmse", "ofdma", "greedy", "random")
     }
     learned = partial(allocate, method="policy", seed=seed)
     initial = {"initial": partial(learned, policy=policy.initial())} if policy.start else {}
@@ -155,8 +161,10 @@ def _built_in(policy: Policy, seed: int) -> dict[str, Runner]:
 
 def _run_allocator(name: str, allocator: Allocator, snapshot: Snapshot) -> Allocation:
     answer = allocator(snapshot)
+    if isinstance(answer, Allocation):
+        answer = answer.channel_power_w, answer.serving_ap
     if not isinstance(answer, tuple | list) or len(answer) != 2:
-        raise InputError(f"The allocator {name!r} must return (channel, power_w).")
+        raise InputError(f"The allocator {name!r} must return {FORMS}.")
     try:
         return score(snapshot, *answer)
     except InputError as error:

@@ -197,7 +197,7 @@ def _settling(drawn: Sequence[Any], seed: int) -> list[Point]:
     for laps, method in product((1, 2, 4, 8, 16, 32, 64), ("policy", "jra")):
         sum_rates = []
         for snapshot in drawn:
-            solution = Solution(snapshot, np.random.default_rng(seed))
+            solution = Solution(snapshot, seed)
             if method == "policy":
                 play_episode(solution, as_policy(None), laps)
             else:

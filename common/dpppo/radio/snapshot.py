@@ -125,7 +125,7 @@ class Snapshot:
             raise InputError(f"sic_residual is {self.sic_residual:g}, and must be a share from 0 to 1: −20 dB is 0.01.")
         if self.margin_db > 200:
             raise InputError(f"margin_db is {self.margin_db:g}, and must be from 0 to 200.")
-        if self.min_users_per_channel > self.max_users_per_channel:
+        if self.least_users > self.max_users_per_channel:
             raise InputError(
                 f"min_users_per_channel ({self.min_users_per_channel}) is above "
                 f"max_users_per_channel ({self.max_users_per_channel})."

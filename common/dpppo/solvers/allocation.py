@@ -16,10 +16,10 @@ from typing import Literal, get_args
 import numpy as np
 
 from dpppo.core.errors import InputError, unknown
-from dpppo.core.seeds import Stream, generator
+from dpppo.core.seeds import Stream, generator, require_seed
 from dpppo.core.watch import Watch, interruptibly
 from dpppo.ppo.policy import Policy
-from dpppo.radio.decision import Answer, Decision, carry_over, require_valid, silence
+from dpppo.radio.decision import FORMS, Answer, Decision, carry_over, require_valid, silence
 from dpppo.radio.rates import rated
 from dpppo.radio.result import Allocation
 from dpppo.radio.snapshot import Snapshot, require_snapshot
@@ -29,7 +29,9 @@ from dpppo.solvers.baselines.ofdma import ofdma
 from dpppo.solvers.baselines.optimal import optimal
 from dpppo.solvers.baselines.wmmse import wmmse
 from dpppo.solvers.coordination.solution import Solution
+from dpppo.solvers.floor import at_least_the_simple_answers, best_of
 from dpppo.solvers.learned.policies import own_answer, prices_for_the_score, require_allocator
+from dpppo.solvers.tidying import in_ranges
 
 Method = Literal["policy", "jra", "search", "optimal", "ofdma", "wmmse", "greedy", "random"]
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -47,16 +49,17 @@ def allocate(
     refine: bool = False,
     kicks: int | None = None,
     time_limit_s: float | None = None,
-    previous: Answer | None = None,
+    previous: Allocation | Answer | None = None,
     seed: int = 0,
 ) -> Allocation:
-    """Give each user a channel and a power. The result is valid, and the same for the same input and seed.
+    """Give each user channels and power. The result is valid, and the same for the same input and seed.
 
-    With no `method`, it is the policy, refined. `policy` is a `Policy`, its file or its run folder, and by default the
-    one that comes with dpppo. `refine` follows the policy with `search`, which makes `kicks` kicks, or by
-    default a number in proportion to the network. `time_limit_s` ends the kicks early, and so gives up repeatability.
-    `previous` is the last slot's (channel, power_w), which `search`, `jra` and a refined policy start from. If it is
-    valid here, the result scores at least as much.
+    With no `method`, it is the policy, refined, or `search` where that does better. `policy` is a `Policy`, its file or
+    its run folder, and by default the one that comes with dpppo. `refine` follows the policy with `search`, which
+    makes `kicks` kicks, or by default a number in proportion to the network. `time_limit_s` ends the kicks early, and
+    so gives up repeatability. `previous` is the last slot's allocation, or its (channel, power_w) or
+    (channel_power_w, serving_ap), which `search`, `jra` and a refined policy start from. If it is valid here, the
+    result scores at least as much.
     """
     plan = make_plan(
         method, policy=policy, refine=refine, kicks=kicks, time_limit_s=time_limit_s, previous=previous, seed=seed
@@ -89,7 +92,7 @@ class Plan:
         """If `watch` is stopped, it soon gives the best allocation so far."""
         allocation = self._solve(snapshot, watch)
         watch.finished = True
-        return allocation
+        return allocation if self.previous is not None else in_ranges(snapshot, allocation)
 
     def solve_all(self, snapshots: Sequence[Snapshot], watches: Sequence[Watch]) -> list[Allocation]:
         """On all cores, since the kernels release the interpreter's lock."""
@@ -104,11 +107,10 @@ class Plan:
         return "search" if self._policy_for(snapshot) is None else "policy, refined" if self.kicking else "policy"
 
     def _policy_for(self, snapshot: Snapshot) -> Policy | None:
-        """By default none where users hold many channels: the time is then better spent on kicks."""
-        return None if self.is_default and snapshot.multi_channel else self.policy
+        """By default none for one AP, or where users hold many channels: there, kicks do more in the same time."""
+        return None if self.is_default and (snapshot.multi_channel or snapshot.aps == 1) else self.policy
 
     def _solve(self, snapshot: Snapshot, watch: Watch) -> Allocation:
-        rng = generator(self.seed, Stream.SOLVE)
         if not snapshot.can_send:
             return rated(snapshot, silence(snapshot))
         if self.method == "optimal":
@@ -116,30 +118,41 @@ class Plan:
         if self.method == "greedy":
             return rated(snapshot, simple.greedy(snapshot))
         if self.method == "random":
-            return rated(snapshot, simple.random(snapshot, rng))
+            return rated(snapshot, simple.random(snapshot, generator(self.seed, Stream.SOLVE)))
 
         policy, start = self._policy_for(snapshot), None
         if self.previous is not None:
             start = carry_over(snapshot, self.previous)
         elif policy and not prices_for_the_score(policy):
-            start = own_answer(snapshot, policy, rng, watch)
+            start = own_answer(snapshot, policy, self.seed, watch)
             if watch.stopped or not self.kicking:
                 return rated(snapshot, simple.greedy(snapshot) if watch.stopped else start)
+        return self._coordinate(snapshot, start, policy, watch)
+
+    def _coordinate(
+        self, snapshot: Snapshot, start: Decision | None, policy: Policy | None, watch: Watch
+    ) -> Allocation:
         deadline = time.monotonic() + (math.inf if self.time_limit_s is None else self.time_limit_s)
-        moved = start is not None and not np.array_equal(start.serving_ap, snapshot.serving_ap)
-        solution = Solution(
-            snapshot.replace(serving_ap=start.serving_ap) if start and moved else snapshot, rng, watch=watch
-        )
-        solution.deadline = deadline
+        if start is not None and not np.array_equal(start.serving_ap, snapshot.serving_ap):
+            solution = Solution(snapshot.replace(serving_ap=start.serving_ap), self.seed, watch, deadline)
+        else:
+            solution = Solution(snapshot, self.seed, watch, deadline)
         candidates = [rated(snapshot, self._decide(solution, start, policy))]
         if start is not None:
-            candidates += _rated_if_valid(snapshot, start)  # the budgets may have shrunk since
+            with suppress(InputError):  # the budgets may have shrunk since
+                require_valid(snapshot, start)
+                candidates.append(rated(snapshot, start))
         if watch.stopped and self.method not in ("ofdma", "wmmse"):  # perhaps before every AP had a turn
             candidates.append(rated(snapshot, simple.greedy(snapshot)))
-        best = max(candidates, key=lambda candidate: candidate.score_bps)
-        if self.kicking and self.kicks != 0 and not solution.out_of_time:
-            return self._at_least_the_simple_answers(snapshot, solution, best)
-        return best
+        if not self.kicking or self.kicks == 0 or solution.out_of_time:
+            return best_of(candidates)
+        afresh = (
+            solution.afresh
+            if solution.snapshot is snapshot
+            else partial(Solution, snapshot, self.seed, watch, deadline)
+        )
+        has_jra = start is None and recipes.is_jra_at_first(solution, policy)
+        return at_least_the_simple_answers(snapshot, best_of(candidates), afresh, not has_jra, self.kicks)
 
     def _decide(self, solution: Solution, start: Decision | None, policy: Policy | None) -> Decision:
         if self.method == "ofdma":
@@ -154,31 +167,6 @@ class Plan:
             recipes.search(solution, start, policy, self.kicks)
         return solution.decision()
 
-    def _at_least_the_simple_answers(self, snapshot: Snapshot, solution: Solution, best: Allocation) -> Allocation:
-        """If `greedy`, `jra` or `ofdma` does better than `best`, the search starts again from there."""
-
-        def afresh() -> Solution:
-            silent = solution.silent if solution.snapshot is snapshot else None
-            return Solution(snapshot, generator(self.seed, Stream.SOLVE), watch=solution.watch, silent=silent)
-
-        recipes.jra(selfish := afresh(), None)
-        answers = [rated(snapshot, selfish.decision()), rated(snapshot, simple.greedy(snapshot))]
-        answers += _rated_if_valid(snapshot, ofdma(afresh()))  # it need not keep to min_users_per_channel
-        rival = max(answers, key=lambda answer: answer.score_bps)
-        if rival.score_bps <= best.score_bps + 1e-6 * abs(best.score_bps):
-            return max(best, rival, key=lambda answer: answer.score_bps)
-        again = afresh()
-        again.deadline = solution.deadline
-        recipes.search(again, Decision(rival.channel_power_w, rival.serving_ap, rival.channel), None, self.kicks)
-        return max(rival, rated(snapshot, again.decision()), key=lambda answer: answer.score_bps)
-
-
-def _rated_if_valid(snapshot: Snapshot, decision: Decision) -> list[Allocation]:
-    with suppress(InputError):
-        require_valid(snapshot, decision)
-        return [rated(snapshot, decision)]
-    return []
-
 
 def make_plan(
     method: str | None = None,
@@ -187,7 +175,7 @@ def make_plan(
     refine: bool = False,
     kicks: int | None = None,
     time_limit_s: float | None = None,
-    previous: Answer | None = None,
+    previous: Allocation | Answer | None = None,
     seed: int = 0,
 ) -> Plan:
     is_default = method is None and policy is None and not refine
@@ -197,6 +185,11 @@ def make_plan(
         raise InputError(f"{method} makes no kicks, so a number of kicks or a time limit needs search or refine.")
     if not 0 <= (kicks or 0) <= MAX_KICKS or not (time_limit_s is None or time_limit_s >= 0):
         raise InputError(f"kicks must be from 0 to {MAX_KICKS:,}, and the time limit at least 0.")
+    require_seed(seed)
+    if isinstance(previous, Allocation):
+        previous = previous.channel_power_w, previous.serving_ap
+    if previous is not None and not (isinstance(previous, tuple | list) and len(previous) == 2):
+        raise InputError(f"previous must be an Allocation, or {FORMS}.")
     if previous is not None and not (kicking or method == "jra"):
         raise InputError(f"{method} can't start from a previous allocation: use search, jra or refine.")
     actor = as_policy(policy) if method == "policy" else None

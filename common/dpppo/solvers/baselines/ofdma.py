@@ -1,4 +1,4 @@
-"""What networks do today: the strongest AP, even power, and one user a channel, with channels shared out for the score."""
+"""What networks do today: the strongest AP, even power, and one user a channel, shared out for the score."""
 
 from __future__ import annotations
 

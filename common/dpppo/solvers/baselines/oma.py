@@ -7,13 +7,13 @@ import math
 import numpy as np
 
 from dpppo.core.errors import InputError
-from dpppo.core.seeds import Stream, generator
 from dpppo.core.watch import Watch
 from dpppo.radio.decision import silence
 from dpppo.radio.link import nats_at
 from dpppo.radio.rates import channel_quality, rated
 from dpppo.radio.result import Allocation
 from dpppo.radio.snapshot import SLACK, Snapshot
+from dpppo.solvers.cell.building import build
 from dpppo.solvers.coordination.plans import CLAIM, HAND_OVER, YIELD
 from dpppo.solvers.coordination.solution import Solution
 
@@ -26,7 +26,7 @@ def oma(s: Snapshot, watch: Watch | None = None, seed: int = 0) -> Allocation:
         raise InputError(refusal)
     if not s.can_send:
         return rated(s, silence(s))
-    solution = Solution(s, generator(seed, Stream.SOLVE), orthogonal=True, watch=watch)
+    solution = Solution(s, seed, watch, silent=build([s], orthogonal=True, watch=watch))
     solution.rounds(ROUNDS, price_harm=True)
     kicks = KICKS_PER_CELL * solution.cells
     solution.kick({YIELD: kicks // 2, CLAIM: kicks - kicks // 2, HAND_OVER: s.choose_ap * solution.working.users.size})

@@ -28,9 +28,11 @@ LINK = record_type(user=np.int64, power=float, worth=float, cost=float, stride=f
 
 def wmmse(first: Solution) -> Decision:
     """The best of several starts: even power with the snapshot's APs, then with APs that share the load, or random."""
-    s, solutions = first.snapshot, []
-    for start in range(max(2, min(MOST_STARTS, GAINS_FOR_ALL_STARTS // s.gain.size))):
-        solution = Solution(s, first.rng, watch=first.watch, silent=first.silent)
+    s, best = first.snapshot, first
+    starts = max(2, min(MOST_STARTS, GAINS_FOR_ALL_STARTS // s.gain.size))
+    first.watch.planned_turns = starts * (ALTERNATIONS + 6) * first.cells
+    for start in range(starts):
+        solution = first.afresh()
         one_user_a_channel(solution)
         spread_power_evenly(solution)
         if start > 1:
@@ -40,9 +42,9 @@ def wmmse(first: Solution) -> Decision:
             with solution.in_all_cells():
                 schedule(solution)
         _alternate(solution)
-        solutions = [max([*solutions, solution], key=lambda one: one.best.outcome["score"][0])]
-    solutions[0].raise_minimum(price_harm=False)
-    return solutions[0].decision()
+        best = solution if solution.score >= best.score else best
+    best.raise_minimum(price_harm=False)
+    return best.decision()
 
 
 def _alternate(solution: Solution) -> None:

@@ -99,7 +99,7 @@ def is_waiting(net: Network, u: int) -> bool:
     """Whether the user is in its cell, and has no channel."""
     user = net.users[u]
     seated = net.accounts[user.index].layers > 0 if net.rules.multi_channel else user.channel >= 0
-    return user.present and not seated  # type: ignore[no-any-return]
+    return user.present and not seated
 
 
 @kernel

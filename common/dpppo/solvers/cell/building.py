@@ -147,7 +147,9 @@ def _set_values(rules: Record, accounts: Records, s: Snapshot, cells: int) -> No
     rules["typical_nats"] = TYPICAL_LAYER_NATS * min(cells * s.channels / users, math.inf if s.multi_channel else 1)
     accounts["cache_weight"], accounts["servable"] = s.cache_weight, s.servable
     accounts["guarantee_nats"], accounts["waived"] = s.min_rate_bps / s.bps_per_nat, ~s.servable
-    rules["has_targets"] = s.min_rate_bps.any() or (not s.proportional_fair and s.outage_penalty + s.fairness_weight > 0)
+    rules["has_targets"] = s.min_rate_bps.any() or (
+        not s.proportional_fair and s.outage_penalty + s.fairness_weight > 0
+    )
     if s.proportional_fair:
         accounts["fair_weight"] = s.cache_weight / s.cache_weight.mean() * rules["typical_nats"]
         rules["nats_per_value"], rules["total_fair_weight"] = 1.0, s.users * rules["typical_nats"]

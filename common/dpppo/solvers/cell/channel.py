@@ -225,7 +225,7 @@ def seat_nats(net: Network, h: int, k: int, below: float) -> float:
         return seat.nats  # type: ignore[no-any-return]
     if seat.power <= user.floor_sinr * (below + seat.noise) * (1 + 1e-14):
         return user.floor_utility / user.cache_weight  # type: ignore[no-any-return]
-    return nats_at(seat.power / (below + seat.noise))  # type: ignore[no-any-return]
+    return nats_at(seat.power / (below + seat.noise))
 
 
 @kernel

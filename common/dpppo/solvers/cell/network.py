@@ -217,12 +217,17 @@ def least_noise(noise: Floats, u: int) -> float:
 
 def fork(networks: Network) -> Network:
     """The same networks with a state of their own."""
-    state = ("outcome", "users", "accounts", "layers", "cells", "channels", "noise", "sensitivity")
-    return networks._replace(**{name: copy_bytes(getattr(networks, name)) for name in state})
+    return Network(*networks[_SHARED], *map(copy_bytes, networks[_STATE]), *networks[_SCRATCH])
+
+
+_STATE = slice(Network._fields.index("outcome"), Network._fields.index("seats"))
+_SHARED, _SCRATCH = slice(_STATE.start), slice(_STATE.stop, None)
 
 
 def copy_bytes(array: Records) -> Records:
-    return array.view(np.uint8).copy().view(array.dtype)  # NumPy would copy records field by field
+    if array.dtype.fields is None:
+        return array.copy()
+    return np.ndarray(array.shape, array.dtype, bytearray(array.tobytes()))  # NumPy would copy field by field
 
 
 @macro

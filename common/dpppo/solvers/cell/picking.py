@@ -78,7 +78,7 @@ def _set_floors_for(net: Network, a: int, h: int) -> None:
 
 @inline
 def _most_power(net: Network, h: int) -> float:
-    return min(net.groups[h].given_power, power_budget(net))  # type: ignore[no-any-return]
+    return min(net.groups[h].given_power, power_budget(net))
 
 
 @kernel

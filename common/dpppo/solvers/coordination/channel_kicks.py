@@ -17,15 +17,16 @@ from dpppo.solvers.cell.reference import copy_items
 from dpppo.solvers.coordination.kicks import is_spared
 from dpppo.solvers.coordination.plans import CLAIM, IMITATE, SILENCE
 
+LAPS = 2  # at the true prices
+
 
 @entry
-def play_channel_kicks(networks: Network, befores: Network, kicks: Records, noise: Floats32, laps: int) -> None:
+def play_channel_kicks(networks: Network, befores: Network, kicks: Records, noise: Floats32) -> None:
     """`befores` is scratch, to undo a kick from."""
     net, before = pick(networks, 0), pick(befores, 0)
     for i, kick in enumerate(kicks):
         if net.watch.stopped:
             break
-        net.watch.turns += 1
         h, region = kick.channel, net.neighbours[kick.cell]
         value_before = _channel_value(net, h)
         _save(net, before, h)
@@ -34,7 +35,7 @@ def play_channel_kicks(networks: Network, befores: Network, kicks: Records, nois
             clear_layers(net, a, h)
         for a in region:
             _answer(net, a, h, net.channels[a, h].power)
-        for _ in range(laps):
+        for _ in range(LAPS):
             for a in region:
                 if net.channels[a, h].power > 0:
                     _answer(net, a, h, math.inf)

@@ -48,7 +48,7 @@ def set_all_presences(networks: Network, present: Bools) -> None:
 def present_with(networks: Network, serving_ap: Ints) -> Bools:
     cells, users = networks.cells[0], networks.users[0]
     wanted = np.repeat(cells["ap"], cells["end"] - cells["first"]) == serving_ap[users["index"]]
-    return np.where(np.isin(users["index"], users["index"][wanted]), wanted, users["present"])
+    return np.asarray(np.where(np.isin(users["index"], users["index"][wanted]), wanted, users["present"]))
 
 
 def present_with_best(networks: Network, least_share: float) -> Bools:

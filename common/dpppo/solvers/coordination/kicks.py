@@ -10,13 +10,13 @@ import math
 
 from dpppo.core.arrays import Floats32, Record, Records
 from dpppo.core.jit import entry, inline
+from dpppo.solvers.cell.accounts import set_floors
 from dpppo.solvers.cell.network import NEIGHBOURHOOD, REGION, Network, copy_state, pick, power_budget
 from dpppo.solvers.cell.power import publish_as_is, send
-from dpppo.solvers.cell.accounts import set_floors
 from dpppo.solvers.coordination.handover import hand_over
 from dpppo.solvers.coordination.plans import CLAIM, HAND_OVER, NUDGE, RESTART, SILENCE, SQUEEZE
-from dpppo.solvers.coordination.squeezing import nudge, squeeze_in
 from dpppo.solvers.coordination.rounds import keep_if_better, take_turn
+from dpppo.solvers.coordination.squeezing import nudge, squeeze_in
 
 # (log markup, charge) for the kicked channel, the same AP's other channels, and that channel at the neighbours.
 _CLAIM = ((-0.7, -1.1), (0.4, -1.6), (0.15, 0.6))

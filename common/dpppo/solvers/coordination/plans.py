@@ -43,7 +43,10 @@ def cell_kicks(networks: Network, counts: Mapping[int, int], rng: np.random.Gene
             some["kind"], some["other"] = kind, _in_turn(networks.users.shape[1], count, rng)
             some["cell"] = np.searchsorted(networks.cells[0]["end"], some["other"], side="right")
         elif count:
-            some["kind"], (some["cell"], some["channel"]) = kind, np.divmod(_in_turn(cells * channels, count, rng), channels)
+            some["kind"], (some["cell"], some["channel"]) = (
+                kind,
+                np.divmod(_in_turn(cells * channels, count, rng), channels),
+            )
     kicks = kicks.take(rng.permutation(len(kicks)))
     temperature = TEMPERATURE * (min(cells, NEIGHBOURHOOD) / cells) ** 0.5  # a large network has many places to cool
     cooling = 1 - np.arange(len(kicks)) / len(kicks)
@@ -59,13 +62,9 @@ def channel_kicks(networks: Network, count: int, rng: np.random.Generator) -> tu
     kicks = np.zeros(count, KICK)
     kicks["channel"] = _in_turn(channels, count, rng)
     kicks["cell"], kicks["other"] = rng.integers(cells, size=count), rng.integers(channels, size=count)
-    kicks["kind"] = rng.choice([YIELD, CLAIM, SILENCE, IMITATE], count, p=MIX)
+    kicks["kind"] = rng.choice([YIELD, CLAIM, SILENCE, IMITATE], count, p=[0.15, 0.15, 0.15, 0.55])
     kicks["spared"] = rng.choice(_SPARED, count)
     return kicks, rng.standard_normal((count, networks.neighbours.shape[2], 2), np.float32)
-
-
-LAPS=[2]
-MIX = [0.15, 0.15, 0.15, 0.55]
 
 
 def _in_turn(places: int, count: int, rng: np.random.Generator) -> Ints:

@@ -111,9 +111,13 @@ def play_rounds(networks: Network, bests: Network, rounds: int, price_harm: bool
     for _ in range(rounds):
         if net.watch.stopped:
             break
+        score, budget_price = net.outcome.score, net.cells[0].budget_price
         sweep(net, price_harm, True)
         sweep(net, price_harm, False)
         keep_if_better(net, best)
+        same_price = abs(net.cells[0].budget_price - budget_price) <= 0.02 * budget_price or is_given(net, 0)
+        if len(net.cells) == 1 and net.rules.closed_form and same_price and abs(net.outcome.score - score) < 1e-9:
+            break  # a lone cell has nothing else to react to
 
 
 @kernel

@@ -6,10 +6,12 @@ import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 
 import numpy as np
 
 from dpppo.core.arrays import Floats, Ints
+from dpppo.core.seeds import Stream, generator
 from dpppo.core.watch import Watch
 from dpppo.radio.decision import Decision, seated
 from dpppo.radio.snapshot import Snapshot
@@ -21,6 +23,7 @@ from dpppo.solvers.coordination.handover import present_with, present_with_best,
 from dpppo.solvers.coordination.kicks import play_kicks
 from dpppo.solvers.coordination.rounds import finish, play_rounds, raise_minimum, resume
 
+CHANNEL_KICKS_AT_ONCE = 128
 
 
 class Solution:
@@ -29,18 +32,29 @@ class Solution:
     def __init__(
         self,
         snapshot: Snapshot,
-        rng: np.random.Generator,
-        orthogonal: bool = False,
+        seed: int = 0,
         watch: Watch | None = None,
+        deadline: float = math.inf,
         silent: Network | None = None,
     ) -> None:
-        """`silent` is another solution's, of the same snapshot, and saves building it again."""
-        self.snapshot, self.rng, self.watch = snapshot, rng, watch or Watch()
-        self.silent = silent or build([snapshot], orthogonal, self.watch)
-        self.working = fork(self.silent._replace(rules=copy_bytes(self.silent.rules)))
+        """Kicks end at `deadline`, a value of `time.monotonic()`. `silent` is the snapshot, if it is already built."""
+        self.snapshot, self._seed, self.watch, self.deadline = snapshot, seed, watch or Watch(), deadline
+        self._silent = silent or build([snapshot], watch=self.watch)
+        self.working = fork(self._silent._replace(rules=copy_bytes(self._silent.rules)))
         self.best = fork(self.working)
         _, self.cells, self.channels = self.working.channels.shape
-        self.deadline = math.inf  # for the kicks, as a value of `time.monotonic()`
+
+    def afresh(self) -> Solution:
+        return Solution(self.snapshot, self._seed, self.watch, self.deadline, self._silent)
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return generator(self._seed, Stream.SOLVE)
+
+    @property
+    def score(self) -> float:
+        """Of the best allocation, in the solver's own units."""
+        return float(self.best.outcome["score"][0])
 
     @property
     def out_of_time(self) -> bool:
@@ -52,7 +66,7 @@ class Solution:
             set_all_presences(self.working, present_with(self.working, serving_ap))
 
     def start_from(self, decision: Decision, price_harm: bool) -> None:
-        self.working = fork(self.silent._replace(rules=self.working.rules))
+        self.working = fork(self._silent._replace(rules=self.working.rules))
         self.serve_from(decision.serving_ap)
         resume(self.working, self.best, decision.channel_power_w, price_harm)
 
@@ -67,6 +81,8 @@ class Solution:
 
     def kick(self, counts: Mapping[int, int], price_harm: bool = True) -> None:
         """So many kicks of each kind, or as many of them as there is time for."""
+        if not any(counts.values()):
+            return
         current = fork(self.best)
         for kicks, noise in plans.cell_kicks(self.working, counts, self.rng):
             stride = len(kicks) if self.deadline == math.inf else 2
@@ -78,12 +94,16 @@ class Solution:
 
     def kick_channels(self, count: int) -> None:
         """Under multi_channel. A round must follow, to keep the budgets and to score."""
-        kicks, noise = plans.channel_kicks(self.working, count, self.rng)
-        play_channel_kicks(self.working, fork(self.working), kicks, noise, plans.LAPS[0])
+        scratch, (kicks, noise) = fork(self.working), plans.channel_kicks(self.working, count, self.rng)
+        for first in range(0, count, CHANNEL_KICKS_AT_ONCE):
+            if self.out_of_time:
+                return
+            some = slice(first, first + CHANNEL_KICKS_AT_ONCE)
+            play_channel_kicks(self.working, scratch, kicks[some], noise[some])
 
     @contextmanager
     def in_all_cells(self) -> Iterator[None]:
-        """Under multi_channel, all of a user's cells may serve it meanwhile. It then stays in the one that did most."""
+        """Under multi_channel, all of a user's cells may serve it meanwhile. It then stays with its best."""
         valid_best, self.best = self.best, fork(self.best)
         set_all_presences(self.working, np.ones(self.working.users.shape[1], bool))
         yield
@@ -99,7 +119,7 @@ class Solution:
         former, self.best = self.best, fork(self.best)
         self.best.outcome["score"] = np.finfo(float).min
         yield
-        if former.outcome["score"][0] >= self.best.outcome["score"][0]:
+        if former.outcome["score"][0] >= self.score:
             self.best = former
 
     def leave_minor_cells(self, least_share: float) -> None:
@@ -112,7 +132,7 @@ class Solution:
     def shares(self) -> Floats:
         """Under OMA, each user's share of its channel in the last `decision`."""
         users = self.best.users[0]
-        return np.bincount(users["index"], users["share"] * (users["channel"] >= 0), self.snapshot.users)
+        return np.bincount(users["index"], users["share"] * (users["channel"] >= 0), self.snapshot.users).astype(float)
 
 
 def extract(networks: Network, snapshot: Snapshot, b: int = 0) -> Decision:

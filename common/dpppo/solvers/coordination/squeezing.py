@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from dpppo.core.arrays import Floats32, Record
-from dpppo.core.jit import inline, kernel
+from dpppo.core.arrays import Floats32, Ints, Record
+from dpppo.core.jit import inline, kernel, never_inline
 from dpppo.solvers.cell.accounts import set_floors
 from dpppo.solvers.cell.channel import load_cell, stack
 from dpppo.solvers.cell.network import Network, power_budget
@@ -31,20 +31,31 @@ def squeeze_in(net: Network, kick: Record, noise: Floats32) -> bool:
         return False
     net.users[newcomer].channel = h
     set_floors(net, 0.0)
-    # All send the same multiple of what their floors need, as large as the budgets allow.
+    if not _balance(net, h, region, -1):
+        return False
+    favourite = kick.other // 1000 % (len(region) + 1) - 1
+    return favourite < 0 or _balance(net, h, region, region[favourite])
+
+
+@kernel
+def _balance(net: Network, h: int, region: Ints, favourite: int) -> bool:
+    """The favourite cell, or every cell if that is −1, sends as large a multiple of its floors as the budgets allow."""
+    never_inline()
     multiple = 1.0
-    for _ in range(BALANCING_STEPS):
+    for _ in range(BALANCING_STEPS if favourite < 0 else 3 * BALANCING_STEPS):
         fullest = 0.0
         for a in region:
             load_cell(net, a, 1.0)
-            power = multiple * stack(net, h)
+            power = stack(net, h) * (multiple if favourite in (a, -1) else net.rules.headroom)
             if not power < 1e3 * power_budget(net):
                 return False
             send(net, a, h, power)
             fullest = max(fullest, power / max(_available(net, a, h), 1e-9))
+        if fullest == 0:
+            return False
         for a in region:
             send(net, a, h, net.channels[a, h].power / fullest)
-        multiple /= fullest**0.5
+        multiple /= fullest**0.5 if favourite < 0 else fullest
     return multiple >= 1
 
 
@@ -81,7 +92,7 @@ def _available(net: Network, a: int, h: int) -> float:
 @kernel
 def nudge(net: Network, kick: Record, noise: Floats32) -> None:
     """Small random changes to the powers on one channel, and to the minimum rate."""
-    h, size = kick.channel, math.exp(kick.spared - 2.5)
+    h, size = kick.channel, math.exp(1.5 * kick.spared - 2.5)
     for rank, a in enumerate(net.neighbours[kick.cell]):
         if rank == 0 or noise[rank, h, 1] > 0:
             send(net, a, h, min(net.channels[a, h].power * math.exp(size * noise[rank, h, 0]), _available(net, a, h)))

@@ -35,12 +35,12 @@ def prices_for_the_score(policy: Policy) -> bool:
     return policy.task == "price" and not policy.config.get("reward")
 
 
-def own_answer(snapshot: Snapshot, policy: Policy, rng: np.random.Generator, watch: Watch) -> Decision:
+def own_answer(snapshot: Snapshot, policy: Policy, seed: int, watch: Watch) -> Decision:
     task = policy.task
     if task == "assign":
         return assign(snapshot, policy, watch)
     if task == "price":
-        solution = Solution(snapshot, rng, watch=watch)
+        solution = Solution(snapshot, seed, watch)
         watch.planned_turns = (1 + policy.config["scenario"]["allocation_laps"]) * solution.cells
         play_episode(solution, policy)
         return solution.decision()
