@@ -10,6 +10,7 @@ import dpppo
 pytestmark = pytest.mark.reference
 DATA = Path(__file__).parents[2] / "shared" / "data"
 UJI = {
+    "model": "paper",
     "values": "rssi_dbm",
     "missing": 100,
     "reference_power_dbm": 20,
@@ -33,6 +34,32 @@ def test_scores_against_the_references(name):
     assert mean_score(name, "search") >= 0.985 * best_known
     assert mean_score(name, "policy") >= (0.995 if name == "cell" else 0.975) * best_known
     assert mean_score(name, "policy", refine=True) >= 0.995 * best_known
+
+
+def default_and_reference(name, column):
+    snapshots = dpppo.load(DATA / f"{name}.npz").snapshots
+    reference = np.genfromtxt(DATA / f"{name}.reference.csv", delimiter=",", names=True)[column]
+    return np.array([dpppo.allocate(s).score_bps for s in snapshots]), reference
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "least"),
+    [("links", "best_known_bps", 0.99), ("wideband", "optimum_bps", 0.999), ("campus", "coordinated_bps", 1.02)],
+)
+def test_every_snapshot_is_near_another_methods_best(name, column, least):
+    ours, reference = default_and_reference(name, column)
+    assert (ours >= least * reference).all()
+
+
+def test_tiny_networks_reach_their_proven_optima():
+    ours, optimum = default_and_reference("tiny", "optimum_bps")
+    assert np.count_nonzero(optimum - ours > 0.05 * 50e3) <= 1
+
+
+def test_a_private_5g_network_keeps_all_its_guarantees():
+    (s,) = dpppo.load(DATA.parent / "cases/private_5g.csv", channels=106, channel_bandwidth_hz=360e3).snapshots
+    result = dpppo.allocate(s)
+    assert np.count_nonzero(s.min_rate_bps) == 12 and (result.rate_bps >= s.min_rate_bps).all() and result.served.all()
 
 
 def test_measured_signal_strengths():

@@ -4,7 +4,7 @@ import pytest
 import dpppo
 from dpppo.solvers.learned.assigning import AssignEpisodes
 from support.in_process import train
-from support.networks import assert_valid, random_snapshot
+from support.networks import assert_valid, random_keys, random_snapshot
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +21,7 @@ def test_any_choice_among_the_offered_rows_is_valid_and_earns_the_score():
             assert np.abs(episode.rows).max() <= 20
             reward = episode.step(np.arange(len(episode.rows)) == rng.integers(len(episode.rows)))
         (allocation,) = episode.allocations()
-        assert_valid(s, allocation.channel, allocation.power_w)
+        assert_valid(s, allocation)
         if (cells := len(set(s.serving_ap))) == 1:
             assert reward[0] == pytest.approx(allocation.score_bps / 50e3 / cells / s.channels, rel=1e-5, abs=1e-6)
 
@@ -65,7 +65,8 @@ def test_the_agent_learns(agent):
 
 def test_the_agent_allocates_on_any_network(agent):
     rng = np.random.default_rng(1)
-    for s in [*dpppo.simulate("uneven"), *(random_snapshot(rng) for _ in range(60))]:
+    wider = [random_snapshot(rng, **random_keys(rng)) for _ in range(15)]
+    for s in [*dpppo.simulate("uneven"), *(random_snapshot(rng) for _ in range(30)), *wider]:
         alone, refined = (dpppo.allocate(s, policy=agent, refine=refine) for refine in (False, True))
-        assert_valid(s, alone.channel, alone.power_w)
+        assert_valid(s, alone)
         assert refined.score_bps >= alone.score_bps

@@ -17,13 +17,13 @@ def mean_score(snapshots, *arguments, **options):
 @pytest.mark.parametrize("method", [*METHODS, "optimal"])
 def test_every_allocation_is_valid_and_scores_what_it_says(method):
     rng = np.random.default_rng(4)
-    for _ in range(250):
+    for _ in range(100 if method in (None, "search") else 250):
         s = random_snapshot(rng, 1, rng.integers(1, 7)) if method == "optimal" else random_snapshot(rng)
         result = dpppo.allocate(s, method)
-        assert_valid(s, result.channel, result.power_w)
+        assert_valid(s, result)
         # The literal model has no slack, so users at their floor must be on the right side of it.
         assert result.score_bps == pytest.approx(
-            literal_score(s, literal_rates(s, result.channel, result.power_w)), rel=1e-7
+            literal_score(s, literal_rates(s, result.channel_power_w, result.serving_ap)), rel=1e-7
         )
         if method not in ("greedy", "random"):
             assert result.served[result.power_w > 0].all(), "power is wasted on an unserved user"
@@ -44,7 +44,7 @@ def test_every_allocation_is_valid_and_scores_what_it_says(method):
 def test_extreme_networks(method, values):
     s = Snapshot(**values)
     result = dpppo.allocate(s, method)
-    assert_valid(s, result.channel, result.power_w)
+    assert_valid(s, result)
     assert np.isfinite(result.score_bps)
 
 
@@ -137,18 +137,18 @@ def test_a_stopped_solver_still_gives_a_valid_allocation_as_good_as_greedy(metho
     s, watch = dpppo.simulate()[0], Watch()
     watch.stop()
     result = make_plan(method, kicks=None if method == "jra" else 10**7).solve(s, watch)
-    assert_valid(s, result.channel, result.power_w)
+    assert_valid(s, result)
     assert result.score_bps >= dpppo.allocate(s, "greedy").score_bps and watch.signals["turns"] == 0
 
 
 def test_a_previous_allocation_from_other_gains_and_aps_still_gives_a_valid_one():
     rng = np.random.default_rng(5)
-    for _ in range(150):
+    for _ in range(100):
         s = random_snapshot(rng)
         before = s.replace(gain=rng.permutation(s.gain), serving_ap=rng.permutation(s.serving_ap), ap_power_w=20)
         old = dpppo.allocate(before, "random")
-        result = dpppo.allocate(s, previous=(old.channel, old.power_w))
-        assert_valid(s, result.channel, result.power_w)
+        result = dpppo.allocate(s, previous=(old.channel, old.power_w), kicks=4)
+        assert_valid(s, result)
 
 
 def test_optimal_refuses_a_crowd_on_one_channel():

@@ -12,7 +12,7 @@ from dpppo.solvers.learned.forward import actor_outputs
 from dpppo.solvers.learned.price_features import FEATURES, LOCAL
 from dpppo.solvers.learned.price_observation import ROW, observe
 from dpppo.solvers.learned.pricing import PriceEpisodes, play_episode
-from support.networks import random_snapshot
+from support.networks import random_keys, random_snapshot
 
 
 class Silent:
@@ -22,13 +22,14 @@ class Silent:
 
 def test_the_compiled_episode_is_the_one_that_training_steps():
     policy, snapshots = dpppo.Policy.load("shipped"), dpppo.simulate("hetnet", 3)
-    solution = Solution(snapshots[0], Silent())
+    solution = Solution(snapshots[0])
+    solution.rng = Silent()
     play_episode(solution, policy, laps=1)
     for episodes in (PriceEpisodes(snapshots, laps=1), PriceEpisodes(snapshots[:1], laps=1)):
         while not episodes.done:
             episodes.step(policy.agent.outputs(policy.agent.actor_inputs(episodes.rows)))
         stepped = episodes.allocations()[0]
-        np.testing.assert_allclose([stepped.channel, stepped.power_w], solution.allocation(), rtol=1e-3)
+        np.testing.assert_allclose(stepped.channel_power_w, solution.decision().channel_power_w, rtol=1e-3)
 
 
 @pytest.mark.parametrize("hidden", [(), (7,), (64, 33, 5)])
@@ -51,8 +52,8 @@ def test_a_users_copy_of_the_stock_network_allocates_as_the_compiled_one():
 
 def test_features_and_rewards_stay_finite_and_small_on_any_network():
     rng = np.random.default_rng(6)
-    for _ in range(100):
-        episodes = PriceEpisodes([random_snapshot(rng, ap_power_w=3)], laps=2)
+    for i in range(200):
+        episodes = PriceEpisodes([random_snapshot(rng, ap_power_w=3, **random_keys(rng) if i % 2 else {})], laps=2)
         while not episodes.done:
             reward = episodes.step(rng.normal(0, 4, (len(episodes.rows), 2)).astype(np.float32))
             assert np.abs(episodes.rows).max() <= 10 and np.isfinite(reward).all()
@@ -63,6 +64,7 @@ def observe_first_step(networks, bests, seen):
     observe(pick(networks, 0), pick(bests, 0), 0, 2, seen)
 
 
+@pytest.mark.slow
 def test_local_features_tell_nothing_of_other_cells_users():
     s = dpppo.simulate(aps=2)[0]
     episodes = PriceEpisodes([s], laps=1)

@@ -18,6 +18,8 @@ small.config["scenario"]["allocation_laps"] = 2
 scores = [dpppo.allocate(two, method).score_bps for method in ("jra", "greedy", "random")]
 scores += [dpppo.allocate(one, method).score_bps for method in ("optimal", "search")]
 scores += [dpppo.allocate(one, policy=small).score_bps]
+(wide,) = dpppo.simulate(aps=2, users_per_ap=2, channels=2, model="practical", min_rate_bps=1e4)
+scores += [dpppo.allocate(wide, method).score_bps for method in ("jra", "ofdma", "wmmse")]
 print(json.dumps([*scores, dpppo.evaluate(one, methods=["oma"]).mean("oma").mean]))
 """
 

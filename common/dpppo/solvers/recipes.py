@@ -39,6 +39,8 @@ def search(solution: Solution, start: Decision | None, policy: Policy | None, ki
     solution.watch.planned_turns += plan.turns + (_laps_before_kicks(policy) * solution.cells if policy else 0)
     if is_jra_at_first(solution, policy):
         jra(solution, start)
+        if solution.snapshot.multi_channel and solution.best.outcome["missed"][0]:
+            _meet_guarantees(solution, plan.kicks_a_sweep)
     elif solution.snapshot.multi_channel:
         _search_by_channel(solution, start, policy, plan)
     else:

@@ -126,18 +126,50 @@ def ascend(net: Network, h: int, water: float, most_extra: float, precision: flo
 @inline
 def _search_lines(net: Network, h: int, price: float, most: float, precision: float) -> None:
     seats, count = net.seats[h], net.groups[h].count
-    # A residual makes one peak near each user's taking all. Begin at the end where a nat is worth more.
-    weakest_first = seat_marginal(net, seats[count - 1], 1.0) > 1.25 * seat_marginal(net, seats[0], 1.0)
-    for _ in range(3 if precision == ROUGH else 20):
+    is_rough, is_linear = precision == ROUGH, True
+    for seat in seats[:count]:
+        is_linear &= seat.fair_weight == 0
+    if is_rough and is_linear and not net.rules.mixed_weights:
+        for k in range(count):  # the strongest take what they can use
+            _climb(net, h, k, -1, price, most, precision)
+            if seats[k].power < 0.999 * min(seats[k].power_cap, net.rules.useful_sinr * seats[k].disturbance):
+                return
+        return
+    first = _best_first_taker(net, h, price, most) if is_linear else _neediest_end(net, h)
+    for _ in range(2 if is_rough else 20):
         moved = 0.0
         for turn in range(count):
-            moved = max(moved, _climb(net, h, count - 1 - turn if weakest_first else turn, -1, price, most, precision))
+            moved = max(moved, _climb(net, h, (first + turn) % count, -1, price, most, precision))
         for i in range(count - 1):
-            for k in range(i + 1, count):
+            for k in range(i + 1, i + 2 if is_rough else count):
                 if _is_over_floor(seats[i]) or _is_over_floor(seats[k]):
                     moved = max(moved, _climb(net, h, i, k, price, most, precision))
         if moved < 10 * precision:
             break
+
+
+@inline
+def _neediest_end(net: Network, h: int) -> int:
+    """A residual makes one peak near each user's taking all, so it matters who goes first."""
+    seats, last = net.seats[h], net.groups[h].count - 1
+    return last if seat_marginal(net, seats[last], 1.0) > 1.25 * seat_marginal(net, seats[0], 1.0) else 0
+
+
+@kernel
+def _best_first_taker(net: Network, h: int, price: float, most: float) -> int:
+    """Where a nat is always worth the same: who would gain most from about as much power as it is worth paying for."""
+    seats, first, best = net.seats[h, : net.groups[h].count], 0, 0.0
+    if net.rules.sic_residual == 0 or not net.rules.mixed_weights:
+        return 0
+    for k in range(len(seats)):
+        _aim(net, h, k, -1)
+        weight = net.users[seats[k].user].weight
+        distance = max(min(weight / price if price else most, most) - net.groups[h].power, 0.0)
+        nats = min(_rate_and_slope(net, seats[k], distance)[0], net.rules.max_nats)
+        gain = weight * (nats - _rate_and_slope(net, seats[k], 0.0)[0]) - price * distance
+        if gain > best:
+            first, best = k, gain
+    return first
 
 
 @inline
@@ -176,6 +208,20 @@ def _add_direction(net: Network, h: int, taker: int, amount: float) -> None:
 
 
 @inline
+def _aim(net: Network, h: int, taker: int, giver: int) -> None:
+    """Set each seat's steps for the line on which `taker` gains from `giver`, or from more power if that is −1."""
+    seats, added, stronger = net.seats[h, : net.groups[h].count], 1.0 if giver < 0 else 0.0, 0.0
+    for seat in seats:
+        seat.power_step = 0.0
+    _add_direction(net, h, taker, 1.0)
+    if giver >= 0:
+        _add_direction(net, h, giver, -1.0)
+    for seat in seats:
+        seat.disturbance_step = disturbance(0.0, stronger, added - stronger - seat.power_step, net.rules.sic_residual)
+        stronger += seat.power_step
+
+
+@inline
 def _narrowed(low: float, high: float, room: float, room_step: float) -> tuple[float, float]:
     """To the distances at which `room` + distance × `room_step` is not negative."""
     if room_step < 0:
@@ -190,17 +236,12 @@ def _climb(net: Network, h: int, taker: int, giver: int, price: float, most: flo
     """Go uphill where `taker` gains at the expense of `giver`, or of power if that is −1. Returns the nats moved."""
     never_inline()
     seats, added = net.seats[h, : net.groups[h].count], 1.0 if giver < 0 else 0.0
-    for seat in seats:
-        seat.power_step = 0.0
-    _add_direction(net, h, taker, 1.0)
-    if giver >= 0:
-        _add_direction(net, h, giver, -1.0)
+    _aim(net, h, taker, giver)
     low, high = _narrowed(-math.inf, math.inf, most - net.groups[h].power, -added)
-    cost, stronger = price * added, 0.0
+    cost = price * added
     for j, seat in enumerate(seats):
         step, top = seat.power_step, net.rules.useful_sinr
-        seat.disturbance_step = disturbance(0.0, stronger, added - stronger - step, net.rules.sic_residual)
-        cost, stronger = cost + seat.toll * step, stronger + step
+        cost += seat.toll * step
         low, high = _narrowed(low, high, seat.power_cap - seat.power, -step)
         if j in (taker, giver):
             room = seat.power - seat.floor_sinr * seat.disturbance

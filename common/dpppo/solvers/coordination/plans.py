@@ -27,13 +27,28 @@ KICK = record_type(
 )
 TEMPERATURE = 1.0  # a loss of about this much is accepted at first, and none at the end
 _SPARED = np.array([-1.3, -0.4, 0.4, 1.3])  # a tenth of the APs, a third, two thirds, nine tenths
-_PLACES_IN_A_BATCH = 4096
+_PLACES_IN_A_BATCH, _KICKS_IN_A_PART = 4096, 50_000
 
 Batches = Iterator[tuple[Records, Floats32]]
 
 
 def cell_kicks(networks: Network, counts: Mapping[int, int], rng: np.random.Generator) -> Batches:
-    """So many of each kind, mixed. Each kind comes at every place, in random order, before any is repeated."""
+    """So many of each kind, mixed, as the tolerance cools. They are planned a part at a time, as time may run out."""
+    _, cells, channels = networks.channels.shape
+    region, parts = networks.neighbours.shape[2], 1 + sum(counts.values()) // _KICKS_IN_A_PART
+    temperature = TEMPERATURE * (min(cells, NEIGHBOURHOOD) / cells) ** 0.5  # a large network has many places to cool
+    batch_size = max(_PLACES_IN_A_BATCH // (region * channels), 8)
+    for part in range(parts):
+        kicks = _mixed(networks, {kind: (count + part) // parts for kind, count in counts.items()}, rng)
+        cooling = 1 - (part + np.arange(len(kicks)) / len(kicks)) / parts
+        kicks["tolerance"] = temperature * cooling * np.abs(rng.standard_normal(len(kicks))) * (kicks["kind"] != NUDGE)
+        for first in range(0, len(kicks), batch_size):
+            batch = kicks[first : first + batch_size]
+            yield batch, rng.standard_normal((len(batch), region, channels, 2), np.float32)
+
+
+def _mixed(networks: Network, counts: Mapping[int, int], rng: np.random.Generator) -> Records:
+    """Each kind comes at every place, in random order, before any is repeated."""
     _, cells, channels = networks.channels.shape
     kicks, first = np.zeros(sum(counts.values()), KICK), 0
     kicks["spared"], kicks["other"] = _SPARED[rng.integers(4, size=len(kicks))], rng.integers(2**30, size=len(kicks))
@@ -43,18 +58,9 @@ def cell_kicks(networks: Network, counts: Mapping[int, int], rng: np.random.Gene
             some["kind"], some["other"] = kind, _in_turn(networks.users.shape[1], count, rng)
             some["cell"] = np.searchsorted(networks.cells[0]["end"], some["other"], side="right")
         elif count:
-            some["kind"], (some["cell"], some["channel"]) = (
-                kind,
-                np.divmod(_in_turn(cells * channels, count, rng), channels),
-            )
-    kicks = kicks.take(rng.permutation(len(kicks)))
-    temperature = TEMPERATURE * (min(cells, NEIGHBOURHOOD) / cells) ** 0.5  # a large network has many places to cool
-    cooling = 1 - np.arange(len(kicks)) / len(kicks)
-    kicks["tolerance"] = temperature * cooling * np.abs(rng.standard_normal(len(kicks))) * (kicks["kind"] != NUDGE)
-    batch_size = max(_PLACES_IN_A_BATCH // (networks.neighbours.shape[2] * channels), 8)
-    for first in range(0, len(kicks), batch_size):
-        batch = kicks[first : first + batch_size]
-        yield batch, rng.standard_normal((len(batch), networks.neighbours.shape[2], channels, 2), np.float32)
+            some["kind"] = kind
+            some["cell"], some["channel"] = np.divmod(_in_turn(cells * channels, count, rng), channels)
+    return kicks.take(rng.permutation(len(kicks)))
 
 
 def channel_kicks(networks: Network, count: int, rng: np.random.Generator) -> tuple[Records, Floats32]:
