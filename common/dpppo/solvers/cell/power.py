@@ -186,6 +186,8 @@ def _clear_budget(net: Network, a: int) -> float:
             level = pour(net, h, water, math.inf, True) * water
             excess, levels, fall = excess + net.groups[h].power, levels + level, fall + level * water * channel.markup
         if excess <= 0 and (excess >= -tolerance or price <= max(least_price, low * (1 + 1e-12)) or tries > most_tries):
+            if excess < -tolerance and low > 0 and not net.rules.closed_form:
+                _spend_the_rest(net, a, low, -excess)
             return price
         if excess > 0 and not price < DEAF:  # the floors fill the budget, up to rounding
             return price
@@ -198,6 +200,15 @@ def _clear_budget(net: Network, a: int) -> float:
             price = high
         elif not low < price < high or (tries > 8 and tries % 2):
             price = math.sqrt(max(low, least_price) * high) if high < math.inf else 4 * low
+
+
+@inline
+def _spend_the_rest(net: Network, a: int, budget_price: float, rest: float) -> None:
+    """Where a channel's power jumps with the price, no price spends the budget. At this one they wanted too much."""
+    for h, channel in enumerate(net.channels[a]):
+        most = net.groups[h].power + rest
+        pour(net, h, 1 / ((channel.price + budget_price) * channel.markup), most - stack(net, h), True)
+        rest = max(most - net.groups[h].power, 0.0)
 
 
 @kernel
