@@ -120,3 +120,9 @@ def test_both_forms_of_an_allocation_score_alike_with_seats_that_have_no_power()
 def test_invalid_allocations_by_channel_are_refused(channel_power_w, serving_ap, cause):
     with pytest.raises(InputError, match=cause):
         dpppo.score(Snapshot(np.ones((2, 2, 2))), channel_power_w=channel_power_w, serving_ap=serving_ap)
+
+
+def test_power_that_a_channel_at_its_top_rate_cannot_use_goes_to_a_far_weaker_one():
+    s = Snapshot([[[1e6, 0.8]]], noise_w=1, ap_power_w=1, channel_bandwidth_hz=1, model="practical")
+    most_bps = dpppo.score(s, channel_power_w=[[0.001, 0.999]]).rate_bps
+    assert s.replace(min_rate_bps=most_bps * 0.999).servable and not s.replace(min_rate_bps=most_bps * 1.001).servable

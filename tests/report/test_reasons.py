@@ -22,6 +22,7 @@ def reason(gain, power_w, guarantee, **keys):
     [
         ([0], 0, {}, "no AP hears it"),
         ([0.01], 0, {}, "too weak even at full power"),
+        ([9], 0, {"ap_power_w": 0}, "its AP has no power"),
         ([6], 5, {}, "out of reach even alone: at most 4.00 bit/s"),
         ([7], 4, {"multi_channel": 0}, "needs more than one channel: at most 3.00 bit/s; see multi_channel"),
         ([1e6], 15, {"multi_channel": 0}, "past the modem's top rate on one channel: at most 9.97 bit/s; see multi_"),

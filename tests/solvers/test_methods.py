@@ -174,3 +174,9 @@ def test_a_time_limit_ends_the_kicks():
 def test_bad_arguments(options, cause):
     with pytest.raises(InputError, match=cause):
         dpppo.allocate(dpppo.simulate("cell")[0], **options)
+
+
+@pytest.mark.parametrize("choose_ap", [0, 1])
+def test_seating_one_more_user_leaves_enough_to_make_up_every_channel(choose_ap):
+    for s in dpppo.simulate("hetnet", 24, channels=2, users_per_ap=4, choose_ap=choose_ap)[8::7]:
+        assert_valid(s, dpppo.allocate(s))

@@ -7,7 +7,9 @@ from scipy.optimize import minimize
 import dpppo
 from dpppo import InputError, Snapshot
 from dpppo.core.watch import Watch
+from dpppo.radio.rates import rated
 from dpppo.solvers.allocation import make_plan
+from dpppo.solvers.coordination.solution import Solution
 from support.brute_force import best_score, tiny_network
 from support.networks import WIDER, assert_valid, literal_rates, literal_score, random_keys, random_snapshot
 
@@ -150,3 +152,19 @@ def test_yardsticks_that_have_no_meaning_here_say_so():
     with pytest.raises(InputError, match="compare with ofdma"):
         dpppo.evaluate(s, methods=["oma"])
     assert {"ofdma", "wmmse"} <= dpppo.evaluate(s).allocations.keys()
+
+
+def test_a_search_stopped_between_its_kicks_and_its_round_keeps_the_budgets():
+    for s in dpppo.simulate("campus", 3, **SMALL_CAMPUS):
+        solution = Solution(s)
+        with solution.in_all_cells():
+            solution.rounds(1, price_harm=True)
+            solution.kick_channels(200)
+            solution.watch.stop()
+        assert_valid(s, rated(s, solution.decision()))
+
+
+def test_a_previous_allocation_of_main_channels_alone_is_no_worse_than_none():
+    (s,) = dpppo.simulate("campus", **SMALL_CAMPUS)
+    first = dpppo.allocate(s, kicks=4)
+    assert dpppo.allocate(s, kicks=4, previous=(first.channel, first.power_w)).score_bps >= first.score_bps * 0.999999

@@ -1,5 +1,7 @@
 """Where the networks run, and in which floating-point type."""
 
+import os
+
 import torch
 
 from dpppo.core.errors import RunError
@@ -7,6 +9,10 @@ from dpppo.ppo.spec import ModelSpec
 
 # Rows of a minibatch × the actor's parameters. With less to multiply, converting costs more than it saves.
 LEAST_WORK_FOR_BFLOAT16 = 10_000_000
+
+# In bfloat16, oneDNN keeps a kernel for each of the last 1,024 shapes. With networks of many sizes, that is a gigabyte.
+os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
 
 
 def require_device(device: str) -> None:

@@ -50,8 +50,8 @@ def _water_fill(snr: Floats, min_sinr: float, max_sinr: float) -> float:
         floor_power += min_sinr / one
     if not floor_power <= 1:
         return 0.0
-    low, high = 0.0, 1.0  # the best channel's power, if it had no limits
-    for _ in range(50):
+    low, high = 0.0, 1 + (1 / snr[-1] - 1 / snr[0])  # the best channel's power, if it had no limits
+    while high - low > 1e-12 * max(low, 1e-20):
         middle, power = (low + high) / 2, 0.0
         for one in snr:
             power += min(max((middle + (1 / snr[0] - 1 / one)) * one, min_sinr), max_sinr) / one

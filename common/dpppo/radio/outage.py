@@ -52,7 +52,9 @@ def _even_alone(s: Snapshot, users: Ints) -> list[Reason]:
     for i, (u, most_bps) in enumerate(zip(users, rate_alone_bps(s, users), strict=True)):
         at_most = f"at most {rate_text(most_bps)}" if most_bps else ""
         at_top = most_bps >= top_bps * (1 - SLACK) and s.min_rate_bps[u] > top_bps
-        if on_many.servable[i]:
+        if not (s.ap_power_w[s.gain[u].any(axis=1)] if s.choose_ap else s.ap_power_w[s.serving_ap[u]]).any():
+            reasons.append(Reason("its AP has no power"))
+        elif on_many.servable[i]:
             cause = "past the modem's top rate on one channel" if at_top else "needs more than one channel"
             reasons.append(Reason(cause, f"{at_most}; see multi_channel"))
         elif at_top:

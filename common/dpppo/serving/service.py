@@ -20,7 +20,7 @@ from dpppo.rpc.hosting import hosting, stop_requested
 from dpppo.serving.lanes import AtCapacityError, Lanes
 from dpppo.serving.messages import MAX_MESSAGE_BYTES, read_previous, read_snapshot, write_allocation
 from dpppo.settings.fields import Settings
-from dpppo.solvers.allocation import choose_method, make_plan
+from dpppo.solvers.allocation import as_policy, choose_method, make_plan
 from dpppo.solvers.learned.policies import require_allocator
 from dpppo.solvers.precompile import precompile
 from dpppo.v1 import allocation_pb2 as pb
@@ -106,10 +106,11 @@ def _answer(request: pb.AllocateRequest, policy: Policy, deadline: float, watch:
     if method == "optimal":
         raise InputError("optimal can't keep to a deadline: use search.")
     snapshot = read_snapshot(request.snapshot, request.model)
+    is_default = not request.method and not request.refine and policy.id == as_policy(None).id
     plan = make_plan(
-        method,
-        policy=policy if method == "policy" else None,
-        refine=refine,
+        None if is_default else method,
+        policy=policy if method == "policy" and not is_default else None,
+        refine=refine and not is_default,
         kicks=request.kicks if request.HasField("kicks") else None,
         time_limit_s=max(KICK_SHARE * (deadline - time.monotonic()), 0) if refine or method == "search" else None,
         previous=read_previous(request.previous, snapshot) if request.HasField("previous") else None,

@@ -123,42 +123,43 @@ class Plan:
         policy, start = self._policy_for(snapshot), None
         if self.previous is not None:
             start = carry_over(snapshot, self.previous)
+            policy = policy if policy and prices_for_the_score(policy) else None
         elif policy and not prices_for_the_score(policy):
             start = own_answer(snapshot, policy, self.seed, watch)
             if watch.stopped or not self.kicking:
                 return rated(snapshot, simple.greedy(snapshot) if watch.stopped else start)
-        return self._coordinate(snapshot, start, policy, watch)
+        candidates = [self._coordinate(snapshot, start if self._start_is_whole(snapshot) else None, policy, watch)]
+        if start is not None:
+            with suppress(InputError):  # the budgets may have shrunk since
+                require_valid(snapshot, start)
+                candidates.append(rated(snapshot, start))
+        return best_of(candidates)
+
+    def _start_is_whole(self, snapshot: Snapshot) -> bool:
+        """(channel, power_w) says nothing of a user's other channels or its AP, and is then worse than no start."""
+        is_brief = self.previous is not None and np.ndim(self.previous[0]) == 1
+        return not (is_brief and (snapshot.multi_channel or snapshot.choose_ap))
 
     def _coordinate(
         self, snapshot: Snapshot, start: Decision | None, policy: Policy | None, watch: Watch
     ) -> Allocation:
         deadline = time.monotonic() + (math.inf if self.time_limit_s is None else self.time_limit_s)
+        solution = fresh = Solution(snapshot, self.seed, watch, deadline)
         if start is not None and not np.array_equal(start.serving_ap, snapshot.serving_ap):
             solution = Solution(snapshot.replace(serving_ap=start.serving_ap), self.seed, watch, deadline)
-        else:
-            solution = Solution(snapshot, self.seed, watch, deadline)
-        candidates = [rated(snapshot, self._decide(solution, start, policy))]
-        if start is not None:
-            with suppress(InputError):  # the budgets may have shrunk since
-                require_valid(snapshot, start)
-                candidates.append(rated(snapshot, start))
-        if watch.stopped and self.method not in ("ofdma", "wmmse"):  # perhaps before every AP had a turn
-            candidates.append(rated(snapshot, simple.greedy(snapshot)))
+        if self.method in ("ofdma", "wmmse"):
+            return rated(snapshot, ofdma(solution) if self.method == "ofdma" else wmmse(solution))
+        decision = self._decide(solution, start, policy)
+        require_valid(snapshot, decision)
+        found = rated(snapshot, decision)
+        if watch.stopped:  # perhaps before every AP had a turn
+            return best_of([found, rated(snapshot, simple.greedy(snapshot))])
         if not self.kicking or self.kicks == 0 or solution.out_of_time:
-            return best_of(candidates)
-        afresh = (
-            solution.afresh
-            if solution.snapshot is snapshot
-            else partial(Solution, snapshot, self.seed, watch, deadline)
-        )
+            return found
         has_jra = start is None and recipes.is_jra_at_first(solution, policy)
-        return at_least_the_simple_answers(snapshot, best_of(candidates), afresh, not has_jra, self.kicks)
+        return at_least_the_simple_answers(fresh, found, not has_jra, self.kicks)
 
     def _decide(self, solution: Solution, start: Decision | None, policy: Policy | None) -> Decision:
-        if self.method == "ofdma":
-            return ofdma(solution)
-        if self.method == "wmmse":
-            return wmmse(solution)
         if self.method == "jra":
             recipes.jra(solution, start)
         elif policy and not self.kicking:
@@ -178,7 +179,7 @@ def make_plan(
     previous: Allocation | Answer | None = None,
     seed: int = 0,
 ) -> Plan:
-    is_default = method is None and policy is None and not refine
+    is_default = not method and policy is None and not refine
     method, refine = choose_method(method, policy is not None, refine)
     kicking = refine or method == "search"
     if not kicking and (kicks is not None or time_limit_s is not None):

@@ -14,7 +14,7 @@ CHOOSING_ROUNDS = 4
 RESTARTS = 4  # the best of them begins a fresh start
 GUARANTEE_ATTEMPTS, GUARANTEE_SWEEPS = 12, 5
 CHOOSING_SWEEPS, SWEEPS = 6, 4
-SMALL = 16  # cells × channels, up to which one AP's choice on one channel can decide the whole score
+SMALL = 12  # cells × channels, up to which one AP's choice on one channel can decide the whole score
 FEW_CHANNELS = 3
 
 
@@ -81,8 +81,11 @@ def _cell_kicks(solution: Solution) -> dict[int, float]:
 
 
 def handovers(solution: Solution) -> int:
-    """One for each cell that lists each user."""
-    return solution.working.users.size if solution.snapshot.choose_ap and solution.cells > 1 else 0
+    """One for each cell that lists each user, unless they far outnumber the seats."""
+    if not solution.snapshot.choose_ap or solution.cells == 1:
+        return 0
+    seats = solution.cells * solution.channels * int(solution.working.rules["depth"][0])
+    return min(int(solution.working.users.size), 6 * seats)
 
 
 def pairs_come_last(solution: Solution) -> bool:

@@ -2,32 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from dpppo.radio.decision import Decision, seated
 from dpppo.radio.rates import rated
 from dpppo.radio.result import Allocation
-from dpppo.radio.snapshot import Snapshot
 from dpppo.solvers import recipes
 from dpppo.solvers.baselines.ofdma import ofdma
 from dpppo.solvers.baselines.simple import greedy
 from dpppo.solvers.coordination.solution import Solution
 
 
-def at_least_the_simple_answers(
-    snapshot: Snapshot, found: Allocation, afresh: Callable[[], Solution], with_jra: bool, kicks: int | None
-) -> Allocation:
+def at_least_the_simple_answers(solution: Solution, found: Allocation, with_jra: bool, kicks: int | None) -> Allocation:
     """If `greedy`, `ofdma` or `jra` does better than what was found, the search starts again from there."""
+    snapshot = solution.snapshot
     answers = [rated(snapshot, seated(snapshot, *greedy(snapshot)[:2]))]
     if snapshot.least_users == 1:  # ofdma doesn't keep to a greater number
-        answers.append(rated(snapshot, ofdma(afresh())))
+        answers.append(rated(snapshot, ofdma(solution.afresh())))
     if with_jra:
-        recipes.jra(selfish := afresh(), None)
+        recipes.jra(selfish := solution.afresh(), None)
         answers.append(rated(snapshot, selfish.decision()))
     rival = best_of(answers)
     if rival.score_bps <= found.score_bps + 1e-6 * abs(found.score_bps):
         return best_of([found, rival])
-    recipes.search(again := afresh(), Decision(rival.channel_power_w, rival.serving_ap, rival.channel), None, kicks)
+    recipes.search(
+        again := solution.afresh(), Decision(rival.channel_power_w, rival.serving_ap, rival.channel), None, kicks
+    )
     return best_of([rated(snapshot, again.decision()), rival])
 
 

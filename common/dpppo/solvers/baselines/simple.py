@@ -42,24 +42,22 @@ def _by_preference(s: Snapshot, preference: Floats, order: Ints) -> Decision:
 
 def _in_turns(s: Snapshot, preference: Floats, order: Ints) -> Decision:
     """Users go on taking a channel each, until their AP has none free."""
-    power_w = _deal(preference, order, s.serving_ap, s.aps) * (s.ap_power_w / s.channels)[s.serving_ap, None]
+    held = _deal(np.argsort(-preference, axis=1, kind="stable"), order, s.serving_ap, s.aps)
+    power_w = held * (s.ap_power_w / s.channels)[s.serving_ap, None]
     total_w = power_w.sum(axis=1, keepdims=True)
     return seated(s, power_w * np.minimum(total_w, s.user_power_w) / np.maximum(total_w, 1e-300), s.serving_ap)
 
 
 @exact
-def _deal(preference: Floats, order: Ints, serving_ap: Ints, aps: int) -> Floats:
-    held, taken = np.zeros(preference.shape), np.zeros((aps, preference.shape[1]), np.bool_)
-    dealing = True
-    while dealing:
-        dealing = False
+def _deal(best_first: Ints, order: Ints, serving_ap: Ints, aps: int) -> Floats:
+    users, channels = best_first.shape
+    held, taken, passed = np.zeros((users, channels)), np.zeros((aps, channels), np.bool_), np.zeros(users, np.int64)
+    for _ in range(channels):
         for u in order:
-            channel, best = -1, -1.0
-            for h in range(preference.shape[1]):
-                if not taken[serving_ap[u], h] and preference[u, h] > best:
-                    channel, best = h, preference[u, h]
-            if channel >= 0:
-                held[u, channel], taken[serving_ap[u], channel], dealing = 1.0, True, True
+            while passed[u] < channels and taken[serving_ap[u], best_first[u, passed[u]]]:
+                passed[u] += 1
+            if passed[u] < channels:
+                held[u, best_first[u, passed[u]]] = taken[serving_ap[u], best_first[u, passed[u]]] = True
     return held
 
 

@@ -67,7 +67,7 @@ def _close_short_channels(net: Network, a: int) -> None:
     if len(net.users) == net.rules.users:
         return
     for h in range(channel_count(net)):
-        if net.groups[h].count < net.rules.min_users and _spare_users(net, a) < 0:
+        if net.groups[h].count < net.rules.min_users and spare_users(net, a) < 0:
             while net.groups[h].count:
                 leave_seat(net, h, net.seats[h, 0].user)
 
@@ -86,7 +86,8 @@ def _led_by(net: Network, u: int) -> int:
 
 
 @inline
-def _spare_users(net: Network, a: int) -> int:
+def spare_users(net: Network, a: int) -> int:
+    """Of the loaded cell: those who are neither seated, nor needed to make up a channel's least number."""
     spare: int = net.cells[a].present
     for u in range(net.cells[a].first, net.cells[a].end):
         h = _led_by(net, u)
@@ -134,7 +135,7 @@ def _move_users(net: Network, a: int) -> bool:
     first, end = net.cells[a].first, net.cells[a].end
     for u in range(first, end):
         net.movers[u - first].refuge = _best_refuge(net, u, u - first)
-    spare, moved = _spare_users(net, a), False
+    spare, moved = spare_users(net, a), False
     for u in range(first, end):
         if net.watch.stopped:
             break
@@ -172,7 +173,7 @@ def _move_users(net: Network, a: int) -> bool:
             if displaced >= 0:
                 _move(net, displaced, displaced_to)
             update_offers(net, a)
-            spare, moved = _spare_users(net, a), True
+            spare, moved = spare_users(net, a), True
     return moved
 
 
@@ -245,14 +246,14 @@ def _try_closing(net: Network, a: int, g: int) -> bool:
 @kernel
 def _try_opening(net: Network, a: int, g: int) -> bool:
     founders = min(max(_places(net, a, 1), 2), net.rules.depth)
-    spare = _spare_users(net, a) - _places(net, a, founders)
+    spare = spare_users(net, a) - _places(net, a, founders)
     leader, gain = _best_founder(net, a, g, -1, spare + founders <= 0)
     _, second_gain = _best_founder(net, a, g, leader, spare + 1 < 0)
     if gain + second_gain + net.channels[a, g].charge <= LEAST_GAIN or net.cells[a].present < 2:
         return False
     before = _begin_trial(net, a)
     for left in range(founders, 0, -1):
-        spare = _spare_users(net, a) + _places(net, a, net.groups[g].count) - _places(net, a, founders)
+        spare = spare_users(net, a) + _places(net, a, net.groups[g].count) - _places(net, a, founders)
         u, _ = _best_founder(net, a, g, -1, spare + left <= 0)
         if u >= 0:
             _move(net, u, g)
@@ -296,7 +297,7 @@ def _begin_trial(net: Network, a: int) -> float:
 def _end_trial(net: Network, a: int, value_before: float) -> bool:
     """Keep the moves since `_begin_trial` if they gained and are valid. If not, undo them."""
     never_inline()
-    if _cell_value(net, a) > value_before + LEAST_GAIN and _spare_users(net, a) >= 0:
+    if _cell_value(net, a) > value_before + LEAST_GAIN and spare_users(net, a) >= 0:
         return True
     first, end = net.cells[a].first, net.cells[a].end
     for u in range(first, end):

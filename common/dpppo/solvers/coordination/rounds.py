@@ -204,6 +204,13 @@ def _solve_for_minimum(net: Network, best: Network, min_utility: float, price_ha
 def finish(networks: Network, b: int, channel_power_w: Floats, serving_ap: Ints) -> None:
     """Write the allocation in the snapshot's order and units."""
     net = pick(networks, b)
+    for a in range(len(net.cells)):  # a search that was stopped may have left a cell over its budget
+        sent = 0.0
+        for channel in net.channels[a]:
+            sent += channel.power
+        if sent > power_budget(net) * (1 + 1e-9):
+            for channel in net.channels[a]:
+                channel.power *= power_budget(net) / sent
     for h in range(channel_count(net)):  # afresh, without the rounding of thousands of updates
         for u in range(len(net.users)):
             net.noise[h, u] = net.base_noise[h, u]

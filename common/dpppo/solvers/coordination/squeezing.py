@@ -8,6 +8,7 @@ from dpppo.core.arrays import Floats32, Ints, Record
 from dpppo.core.jit import inline, kernel, never_inline
 from dpppo.solvers.cell.accounts import set_floors
 from dpppo.solvers.cell.channel import load_cell, stack
+from dpppo.solvers.cell.matching import spare_users
 from dpppo.solvers.cell.network import Network, power_budget
 from dpppo.solvers.cell.power import send
 
@@ -26,10 +27,10 @@ def squeeze_in(net: Network, kick: Record, noise: Floats32) -> bool:
             leaver = _nth_user(net, a, h, int(abs(noise[rank, h, 1]) * 1e3))
             if leaver >= 0:
                 net.users[leaver].channel = -1
-    load_cell(net, kick.cell, 1.0)
-    if net.groups[h].count + 1 < net.rules.min_users:
-        return False
     net.users[newcomer].channel = h
+    load_cell(net, kick.cell, 1.0)
+    if spare_users(net, kick.cell) < 0:
+        return False
     set_floors(net, 0.0)
     if not _balance(net, h, region, -1):
         return False
