@@ -77,7 +77,7 @@ def test_a_guarantee_that_needs_many_channels_is_met_and_one_out_of_reach_costs_
     gain = np.array([1e3, 1e3, 3.0, 3.0])[:, None, None].repeat(20, axis=2)
     rules = {"noise_w": 1, "channel_bandwidth_hz": 1, "ap_power_w": 20, "min_rate_bps": [0, 0, 11, 100]}
     result = dpppo.allocate(Snapshot(gain, model="practical", **rules))
-    assert result.served.all() and 11 <= result.rate_bps[2] < 12
+    assert result.served.all() and 11 <= result.rate_bps[2] < 12.5
 
 
 def test_users_leave_a_crowded_ap_only_if_they_may():

@@ -96,5 +96,5 @@ def pairs_come_last(solution: Solution) -> bool:
 def closing_rounds(solution: Solution) -> int:
     """Under multi_channel. The prices of guarantees and of caps take longer to settle."""
     if solution.snapshot.min_rate_bps.any() or solution.snapshot.user_power_w < math.inf:
-        return 8
+        return 8 if solution.cells > 1 else 40
     return 2 if pairs_come_last(solution) else 0
