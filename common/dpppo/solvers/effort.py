@@ -16,6 +16,7 @@ GUARANTEE_ATTEMPTS, GUARANTEE_SWEEPS = 12, 5
 CHOOSING_SWEEPS, SWEEPS = 6, 4
 SMALL = 12  # cells × channels, up to which one AP's choice on one channel can decide the whole score
 FEW_CHANNELS = 3
+MANY_CELLS = 16  # every kick scores the whole network, so the many small ones stop growing here
 
 
 class Effort(NamedTuple):
@@ -35,33 +36,37 @@ def for_search(solution: Solution, kicks: int | None) -> Effort:
     """`kicks` counts the commonest kinds, and the others keep in proportion to it."""
     cells, channels, multi_channel = solution.cells, solution.channels, solution.snapshot.multi_channel
     is_small = cells * channels <= SMALL
-    kicks_a_sweep = math.ceil(3 * channels * max(cells / NEIGHBOURHOOD, 1))
     by_channel = multi_channel and not is_small
-    usual = kicks_a_sweep * (CHOOSING_SWEEPS + SWEEPS) if by_channel else _priced_kicks(cells, channels)
+    usual_sweep = math.ceil(3 * channels * max(cells / NEIGHBOURHOOD, 1))
+    usual = usual_sweep * (CHOOSING_SWEEPS + SWEEPS) if by_channel else _priced_kicks(cells, channels)
     scale = 1.0 if kicks is None else kicks / usual
+
     cell_kicks = {} if by_channel else {kind: round(scale * count) for kind, count in _cell_kicks(solution).items()}
-    # A lone cell with a closed form is all but solved by its matching.
-    is_rugged = is_small and (cells > 1 or multi_channel or not solution.working.rules["closed_form"][0])
-    fresh_starts = int(min(scale, 1) * 160 / max(cells * channels, 4) ** 2) if is_rugged else 0
-    nudges_a_place = 0 if cells == 1 or by_channel else 200 if is_small else 4
-    last_nudges = int(scale * nudges_a_place * cells * channels)
+    fresh_starts = int(min(scale, 1) * _fresh_starts(solution)) if is_small else 0
+    nudges = (200 if is_small else 4) * min(cells, MANY_CELLS) * min(channels, 8)
     rounds = min(max(cells // 3, 4), 32)  # prices take longer to settle across a large network
     choosing_sweeps, sweeps = (max(round(scale * count), 2) for count in (CHOOSING_SWEEPS, SWEEPS))
-    turns = (choosing_sweeps + sweeps + CHOOSING_ROUNDS if multi_channel else rounds) * cells + JRA_ROUNDS * cells
-    rematching = sum(cell_kicks.get(kind, 0) for kind in (YIELD, CLAIM, SILENCE, HAND_OVER))
-    turns += 2 * min(cells, NEIGHBOURHOOD) * rematching * (1 + fresh_starts)
-    kicks_a_sweep = round(kicks_a_sweep * scale * SWEEPS / sweeps)
+
+    laps = JRA_ROUNDS + (choosing_sweeps + sweeps + CHOOSING_ROUNDS if multi_channel else rounds)
+    rematching = sum(cell_kicks.get(kind, 0) for kind in (YIELD, CLAIM, SILENCE, HAND_OVER)) * (1 + fresh_starts)
     return Effort(
-        rounds,
-        cell_kicks,
-        fresh_starts,
-        20 if is_small else 3,
-        last_nudges,
-        kicks_a_sweep,
-        choosing_sweeps,
-        sweeps,
-        turns,
+        rounds=rounds,
+        cell_kicks=cell_kicks,
+        fresh_starts=fresh_starts,
+        last_rounds=20 if is_small else 3,
+        last_nudges=0 if cells == 1 or by_channel else int(scale * nudges),
+        kicks_a_sweep=round(usual_sweep * scale * SWEEPS / sweeps),
+        choosing_sweeps=choosing_sweeps,
+        sweeps=sweeps,
+        turns=laps * cells + 2 * min(cells, NEIGHBOURHOOD) * rematching,
     )
+
+
+def _fresh_starts(solution: Solution) -> float:
+    """Of a small network. A lone cell with a closed form is all but solved by its matching."""
+    if solution.cells == 1 and solution.working.rules["closed_form"][0] and not solution.snapshot.multi_channel:
+        return 0
+    return 160 / max(solution.cells * solution.channels, 4) ** 2
 
 
 def _priced_kicks(cells: int, channels: int) -> int:
@@ -75,7 +80,8 @@ def _cell_kicks(solution: Solution) -> dict[int, float]:
     half = _priced_kicks(cells, channels) / 2
     counts = {YIELD: half, CLAIM: half, HAND_OVER: handovers(solution)}
     if cells > 1 and channels <= FEW_CHANNELS:
-        counts[SILENCE], counts[NUDGE] = 24 * cells / channels**3, 200 * cells / channels**3
+        bold = min(cells, MANY_CELLS) / channels**3
+        counts[SILENCE], counts[NUDGE] = 24 * bold, 200 * bold
         counts[SQUEEZE] = 0 if solution.snapshot.multi_channel else counts[NUDGE]
     return counts
 

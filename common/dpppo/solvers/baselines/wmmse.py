@@ -1,7 +1,7 @@
 """The usual baseline of papers: one user a channel, with scheduling and WMMSE power control in alternation.
 
-WMMSE is that of Shi, Razaviyayn, Luo and He (IEEE Trans. Signal Processing 59(9), 2011), for single antennas. With a
-link's own gain as 1, its update is √p ← weight·√p / (noise × (its own sensitivity + its harm + the budget's price)).
+For single antennas, and with a link's own gain as 1, the weighted minimum mean square error (WMMSE) update is
+√p ← weight·√p / (noise × (its own sensitivity + its harm + the budget's price)).
 At a high SINR that moves the power by a part in SINR, so each step is taken that many times over.
 """
 

@@ -180,7 +180,7 @@ class Network(NamedTuple):
 
 @inline
 def nats_at(sinr: float) -> float:
-    """The link model's. Away from 0, the plain logarithm is as exact and three times as quick."""
+    """The link model's. Away from 0, the plain logarithm is as exact, and much quicker."""
     return math.log(1 + sinr) if sinr > 0.01 else _exact_nats_at(sinr)
 
 
