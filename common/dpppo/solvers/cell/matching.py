@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from dpppo.core.jit import inline, kernel, never_inline
 from dpppo.solvers.cell.accounts import adjust_prices, hold_to_guarantee
 from dpppo.solvers.cell.channel import leave_seat, offer_terms, planned_noise, take_seat
@@ -129,43 +131,53 @@ def _best_refuge(net: Network, u: int, i: int) -> int:
     return refuge
 
 
+@inline
+def _list_seated(net: Network, a: int) -> int:
+    """Fill the movers' `holder` fields with the seated users, and return how many there are."""
+    first, count = net.cells[a].first, 0
+    for u in range(first, net.cells[a].end):
+        net.movers[count].holder = u - first
+        count += net.users[u].channel >= 0
+    return count
+
+
 @kernel
 def _move_users(net: Network, a: int) -> bool:
     """Give each user its best move: off the air, to a new seat, or to the seat of someone who then moves on."""
     first, end = net.cells[a].first, net.cells[a].end
+    users, movers, offers = net.users[first:end], net.movers, net.offers
     for u in range(first, end):
-        net.movers[u - first].refuge = _best_refuge(net, u, u - first)
-    spare, moved = spare_users(net, a), False
+        movers[u - first].refuge = _best_refuge(net, u, u - first)
+    spare, seated, moved = spare_users(net, a), _list_seated(net, a), False
     for u in range(first, end):
         if net.watch.stopped:
             break
-        home, mover = net.users[u].channel, net.movers[u - first]
+        i = np.uint64(u - first)  # unsigned, or numba would check each use for counting from the end
+        home, mover = users[i].channel, movers[i]
         leave_gain, free = 0.0, spare
         if home >= 0:
             leave_gain, free = mover.leave_gain, spare - _places_added(net, a, home, -1)
         best, target, displaced, displaced_to = max(leave_gain, LEAST_GAIN), -1, -1, -1
         for h in range(channel_count(net)):
-            if h == home:
-                continue
-            gain = leave_gain + _join_gain(net, h, u - first)
-            if gain > best and _places_added(net, a, h, 1) <= free:
+            gain = leave_gain + offers[h, np.uint64(net.groups[h].count), i]
+            if gain > best and h != home and _places_added(net, a, h, 1) <= free:
                 best, target, displaced = gain, h, -1
-            for k in range(net.groups[h].count):
-                v, seat_gain = net.seats[h, k].user, net.offers[h, k, u - first]
-                if home >= 0 and seat_gain + net.offers[home, mover.seat, v - first] > best:
-                    best, target, displaced, displaced_to = (
-                        seat_gain + net.offers[home, mover.seat, v - first],
-                        h,
-                        v,
-                        home,
-                    )
-                if seat_gain + leave_gain > best:
-                    best, target, displaced, displaced_to = seat_gain + leave_gain, h, v, -1
-                refuge = net.movers[v - first].refuge
-                if refuge >= 0:
-                    gain = seat_gain + leave_gain + _join_gain(net, refuge, v - first)
-                    if gain > best and refuge != home and refuge != h and _places_added(net, a, refuge, 1) <= free:
-                        best, target, displaced, displaced_to = gain, h, v, refuge
+        for place in range(seated):
+            j = np.uint64(movers[place].holder)
+            h, refuge = users[j].channel, movers[j].refuge
+            seat_gain = offers[np.uint64(h), np.uint64(movers[j].seat), i]
+            swap_gain = offers[np.uint64(home), np.uint64(mover.seat), j] if home >= 0 else -math.inf
+            refuge_gain = offers[refuge, np.uint64(net.groups[refuge].count), j] if refuge >= 0 else 0.0
+            if not seat_gain + max(swap_gain, leave_gain + max(refuge_gain, 0.0)) > best or h == home:
+                continue
+            v = first + movers[place].holder
+            if seat_gain + swap_gain > best:
+                best, target, displaced, displaced_to = seat_gain + swap_gain, h, v, home
+            if seat_gain + leave_gain > best:
+                best, target, displaced, displaced_to = seat_gain + leave_gain, h, v, -1
+            gain = seat_gain + leave_gain + refuge_gain
+            if gain > best and refuge not in (-1, home, h) and _places_added(net, a, refuge, 1) <= free:
+                best, target, displaced, displaced_to = gain, h, v, refuge
         if best > LEAST_GAIN:
             if displaced >= 0:
                 _move(net, displaced, -1)
@@ -173,7 +185,7 @@ def _move_users(net: Network, a: int) -> bool:
             if displaced >= 0:
                 _move(net, displaced, displaced_to)
             update_offers(net, a)
-            spare, moved = spare_users(net, a), True
+            spare, seated, moved = spare_users(net, a), _list_seated(net, a), True
     return moved
 
 

@@ -149,7 +149,7 @@ GROUP = record_type(
     stale=np.bool_,  # its value and offers are out of date
     next_stale=np.int64,  # stale groups form a list, which starts at the trial group and ends with −1
 )
-MOVER = record_type(seat=np.int64, leave_gain=float, refuge=np.int64, home=np.int64)
+MOVER = record_type(seat=np.int64, leave_gain=float, refuge=np.int64, home=np.int64, holder=np.int64)
 
 
 class Network(NamedTuple):

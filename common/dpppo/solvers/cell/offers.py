@@ -31,11 +31,12 @@ def _line_up(net: Network, h: int, without_seat: int, on_channel: int) -> None:
 
 @inline
 def _floor_value(net: Network, price: float) -> float:
-    """The trial group's value with everyone on their floor."""
+    """The trial group's value with everyone on their floor. It is kept, for `_plain_offers`."""
     trial = trial_group(net)
     value = -price * stack(net, trial)
     for k in range(net.groups[trial].count):
         value += net.users[net.seats[trial, k].user].floor_value
+    net.groups[trial].value = value
     return value
 
 
@@ -43,6 +44,7 @@ def _floor_value(net: Network, price: float) -> float:
 def _trial_value(net: Network, price: float, charge: float) -> float:
     trial = trial_group(net)
     if net.groups[trial].count == 0:
+        net.groups[trial].value = net.groups[trial].floor_power = 0.0
         return 0.0
     if not _is_plain(net, trial):
         return best_value(net, trial, price) - charge
@@ -113,15 +115,17 @@ def _plain_offers(net: Network, a: int, h: int, k: int, to_beat: float) -> None:
     """
     trial, first, price = trial_group(net), net.cells[a].first, net.groups[h].price
     seats, count = net.seats[trial], net.groups[trial].count
-    base_value = _floor_value(net, price) - to_beat
+    base_value = net.groups[trial].value - to_beat
     room = power_budget(net) - net.groups[trial].floor_power
     head_weight, head_depth, front_growth = 0.0, math.inf, 1.0
     if count:
         head = net.users[seats[0].user]
         head_weight, head_depth, front_growth = head.weight, seats[0].depth, seats[0].growth * (1 + head.floor_sinr)
     known_sinr, head_surplus = -1.0, 0.0  # the head's, over a newcomer with that floor
-    for u in range(first, net.cells[a].end):
-        user, noise = net.users[u], planned_noise(net, h, u, net.rules.headroom)
+    end, headroom = net.cells[a].end, net.rules.headroom
+    users, noises, offers = net.users[first:end], net.noise[h, first:end], net.offers[h, k]
+    for i in range(len(users)):
+        user, noise = users[i], noises[i] * headroom
         footing = front_growth * noise
         for j in range(count):
             footing = min(footing, seats[j].depth + seats[j].growth * (noise - seats[j].noise))
@@ -135,4 +139,4 @@ def _plain_offers(net: Network, a: int, h: int, k: int, to_beat: float) -> None:
             gain += surplus(user.weight, price * (1 + user.floor_sinr) * footing)
         else:
             gain += head_surplus
-        net.offers[h, k, u - first] = gain
+        offers[i] = gain
