@@ -71,7 +71,7 @@ def _fresh_starts(solution: Solution) -> float:
 
 def _priced_kicks(cells: int, channels: int) -> int:
     """One cell has no neighbours to be stuck with, and many channels average out each other's bad luck."""
-    return round(3.5 * cells * min(max(channels, 4), 8)) if cells > 1 else 24
+    return 3 * cells * min(max(channels, 4), 8) if cells > 1 else 24
 
 
 def _cell_kicks(solution: Solution) -> dict[int, float]:

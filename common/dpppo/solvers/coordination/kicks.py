@@ -11,7 +11,7 @@ import math
 from dpppo.core.arrays import Floats32, Record, Records
 from dpppo.core.jit import entry, inline
 from dpppo.solvers.cell.accounts import set_floors
-from dpppo.solvers.cell.network import NEIGHBOURHOOD, REGION, Network, copy_state, pick, power_budget
+from dpppo.solvers.cell.network import NEIGHBOURHOOD, REGION, Network, channel_count, copy_state, pick, power_budget
 from dpppo.solvers.cell.power import publish_as_is, send
 from dpppo.solvers.coordination.handover import hand_over
 from dpppo.solvers.coordination.plans import CLAIM, HAND_OVER, NUDGE, RESTART, SILENCE, SQUEEZE
@@ -78,13 +78,15 @@ def _keep(net: Network, current: Network, best: Network, tolerance: float) -> No
 @inline
 def _distort(net: Network, kick: Record, noise: Floats32) -> None:
     kicked, beside, across = _CLAIM if kick.kind == CLAIM else _YIELD
+    # A cell settles deeper if it has more channels, or no neighbours to stir it.
+    boldness = min(max(channel_count(net) / 5, 1.0), 1.5) if len(net.cells) > 1 else 2.5
     for rank, a in enumerate(net.neighbours[kick.cell, :NEIGHBOURHOOD]):
         spread = _NEIGHBOUR_SPREAD if rank else _OWN_SPREAD
         for h, channel in enumerate(net.channels[a]):
             here, elsewhere = (across, (0.0, 0.0)) if rank else (kicked, beside)
             log_markup, charge = here if h == kick.channel else elsewhere
-            channel.markup = math.exp(log_markup + spread[0] * noise[rank, h, 0])
-            channel.charge = charge + spread[1] * noise[rank, h, 1]
+            channel.markup = math.exp(log_markup + boldness * spread[0] * noise[rank, h, 0])
+            channel.charge = charge + boldness * spread[1] * noise[rank, h, 1]
 
 
 @inline

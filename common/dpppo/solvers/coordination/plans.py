@@ -25,7 +25,7 @@ KICK = record_type(
     spared=float,  # an AP is left alone if its noise is under this
     tolerance=float,  # of a loss
 )
-TEMPERATURE = 1.0  # a loss of about this much is accepted at first, and none at the end
+TEMPERATURE = 1.3  # a loss of about this much is accepted at first, and none at the end
 _SPARED = np.array([-1.3, -0.4, 0.4, 1.3])  # a tenth of the APs, a third, two thirds, nine tenths
 _PLACES_IN_A_BATCH, _KICKS_IN_A_PART = 4096, 50_000
 
