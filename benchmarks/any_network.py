@@ -54,7 +54,8 @@ if __name__ == "__main__":
         compare(name, dpppo.simulate(preset, count, seed=1003, **settings))
     for path in sys.argv[1:]:
         radio = {"reference_power_dbm": 20, "ap_power_w": 0.1, "channels": 20, "channel_bandwidth_hz": 1e6}
-        compare("UJI library", dpppo.load(path, values="rssi_dbm", missing=100, **radio).snapshots)
+        for model in ("paper", "practical"):
+            compare(f"UJI, {model}", dpppo.load(path, values="rssi_dbm", missing=100, model=model, **radio).snapshots)
     print("\n| APs | gains | seconds: jra, policy, default | default, ns a gain | memory over the gains' |")
     for aps in (10, 100, 1000):
         (snapshot,), seconds = dpppo.simulate("hetnet", aps=aps, path_loss_exponent=3.5, seed=1003), []

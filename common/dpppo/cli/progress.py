@@ -60,7 +60,7 @@ def warn_if_compiling() -> None:
     from dpppo.solvers.coordination.rounds import finish
 
     if not is_cached(finish):
-        note("Compiling the solver for this machine. It takes half a minute, and only this once.")
+        note("Compiling the solver for this machine. It takes up to a minute, and only this once.")
 
 
 @contextmanager

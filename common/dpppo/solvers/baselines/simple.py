@@ -13,12 +13,12 @@ from dpppo.radio.snapshot import Snapshot
 
 def greedy(snapshot: Snapshot) -> Decision:
     """Each user in turn takes its best channel with room, against every other AP at full, even power."""
-    users = np.arange(snapshot.users)
-    received_w = snapshot.gain * (snapshot.ap_power_w / snapshot.channels)[:, None]
-    own_w = received_w[users, snapshot.serving_ap]
-    received_w[users, snapshot.serving_ap] = 0
-    noise_w = snapshot.external_w + snapshot.effective_noise_w
-    return _by_preference(snapshot, own_w / (received_w.sum(axis=1) + noise_w), users)
+    s, users = snapshot, np.arange(snapshot.users)
+    sent_w = np.tile(s.ap_power_w / s.channels, (s.users, 1))
+    own_w = s.own_gain * sent_w[users, s.serving_ap, None]
+    sent_w[users, s.serving_ap] = 0
+    others_w = np.einsum("uah,ua->uh", s.gain, sent_w)
+    return _by_preference(s, own_w / (others_w + s.external_w + s.effective_noise_w), users)
 
 
 def random(snapshot: Snapshot, rng: np.random.Generator) -> Decision:
