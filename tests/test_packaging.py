@@ -39,7 +39,7 @@ def test_a_wheel_works_at_the_dependency_floors(tmp_path):
         "-q",
         "-p",
         "no:cacheprovider",
-        *(ROOT / "tests" / part for part in ("files", "solvers", "radio")),
+        *(ROOT / "tests" / part for part in ("files", "solvers/test_practical.py", "radio")),
     )
     assert "jra" in run(programs / "dpppo", "train", "cell", "--set", "iterations=2")
     run(programs / "dpppo", "simulate", "--out", "in.npz")

@@ -75,6 +75,7 @@ def test_a_killed_server_resumes_and_its_workers_come_back(cluster, during):
     assert_one_line_for_each_iteration(cluster)
 
 
+@pytest.mark.slow
 def test_sigterm_saves_first_and_a_damaged_checkpoint_is_passed_over(cluster):
     server = cluster.server(checkpoint_seconds=1000)
     cluster.worker()
@@ -117,6 +118,7 @@ def test_two_servers_share_neither_a_folder_nor_a_port(cluster):
     assert "it is in use" in cluster.server().said()
 
 
+@pytest.mark.slow
 def test_one_workers_nan_is_dropped_and_a_run_with_nothing_else_stops(cluster):
     server = cluster.server(min_workers=2, preempt_percent=100)
     healthy = cluster.worker()
