@@ -14,7 +14,7 @@ from __future__ import annotations
 import math
 
 from dpppo.core.jit import inline, kernel, never_inline
-from dpppo.solvers.cell.accounts import rate_value
+from dpppo.solvers.cell.accounts import rate_value, set_layer
 from dpppo.solvers.cell.ascent import CLOSE, EXACT, ROUGH, ascend, seat_marginal, stack_residual
 from dpppo.solvers.cell.network import DEAF, Network, channel_count, disturbance, nats_at, power_budget, sinr_for
 from dpppo.solvers.cell.oma import pour_shares, stack_shares
@@ -226,6 +226,16 @@ def seat_nats(net: Network, h: int, k: int, below: float) -> float:
     if seat.power <= user.floor_sinr * (below + seat.noise) * (1 + 1e-14):
         return user.floor_utility / user.cache_weight  # type: ignore[no-any-return]
     return nats_at(seat.power / (below + seat.noise))
+
+
+@inline
+def record_group(net: Network, h: int) -> None:
+    """Under multi_channel, give each user of the poured group `h` its layer."""
+    below = 0.0
+    for k in range(net.groups[h].count):
+        seat = net.seats[h, k]
+        set_layer(net, h, seat.user, seat.power, seat_nats(net, h, k, below))
+        below += seat.power
 
 
 @kernel

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from dpppo.core.jit import inline, kernel, never_inline
-from dpppo.solvers.cell.accounts import clear_layers, marginal_rate_value, rate_value, set_floor, set_layer
+from dpppo.solvers.cell.accounts import clear_layers, marginal_rate_value, rate_value, set_floor
 from dpppo.solvers.cell.ascent import best_nats
 from dpppo.solvers.cell.channel import (
     best_value,
@@ -13,7 +13,7 @@ from dpppo.solvers.cell.channel import (
     offer_terms,
     planned_noise,
     price_noise,
-    seat_nats,
+    record_group,
     surplus,
     take_seat,
 )
@@ -51,11 +51,7 @@ def pick_users(net: Network, a: int, h: int) -> None:
         _grow(net, a, h)
     net.groups[base].count = 0
     _grow(net, a, h)
-    below = 0.0
-    for k in range(best.count):
-        seat = net.seats[h, k]
-        set_layer(net, h, seat.user, seat.power, seat_nats(net, h, k, below))
-        below += seat.power
+    record_group(net, h)
 
 
 @inline

@@ -15,6 +15,7 @@ from dpppo.solvers.cell.channel import (
     marginal_value,
     pour,
     price_noise,
+    record_group,
     seat_nats,
     stack,
 )
@@ -150,11 +151,7 @@ def _record_layers(net: Network, a: int) -> None:
     never_inline()
     for h in range(channel_count(net)):
         clear_layers(net, a, h)
-        below = 0.0
-        for k in range(net.groups[h].count):
-            seat = net.seats[h, k]
-            set_layer(net, h, seat.user, seat.power, seat_nats(net, h, k, below))
-            below += seat.power
+        record_group(net, h)
 
 
 @inline
